@@ -1,0 +1,1 @@
+"""Spanway serves a REST API or a database as an MCP server."""

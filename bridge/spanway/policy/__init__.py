@@ -1,0 +1,1 @@
+"""What a caller may do: roles, masks, approval and rates."""

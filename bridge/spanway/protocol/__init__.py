@@ -1,0 +1,1 @@
+"""MCP itself. No other package imports the SDK."""

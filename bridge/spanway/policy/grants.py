@@ -39,14 +39,16 @@ class Grant:
     def of(cls, source: Policy, role: Policy | None = None) -> Self:
         layers = [source, role] if role else [source]
         writes: list[Writes] = [source.writes or "deny", *(layer.writes for layer in layers if layer.writes)]
-        tighter = role.limits.model_dump(exclude_unset=True) if role else {}
+        tighter: dict[str, Any] = role.limits.model_dump(exclude_unset=True) if role else {}
         masks = {
             kind: tuple(dict.fromkeys(entry for layer in layers for entry in getattr(layer.mask, kind)))
             for kind in Mask.model_fields
         }
         return cls(
             writes=min(writes, key=get_args(Writes).index),
-            limits=Limits(**{name: min(value, tighter.get(name, value)) for name, value in source.limits}),
+            limits=Limits(
+                **dict(source.limits) | {name: min(tighter[name], getattr(source.limits, name)) for name in tighter}
+            ),
             mask=Mask(**masks),
             row_rules=tuple(rule for layer in layers for rule in layer.row_rules.items()),
             include=tuple(layer.include for layer in layers if layer.include is not None),

@@ -1,5 +1,6 @@
 """Ranks operations and tables against a sentence, with no model and no network."""
 
 from spanway.catalog.search.entry import Entry
+from spanway.catalog.search.index import Index
 
-__all__ = ["Entry"]
+__all__ = ["Entry", "Index"]

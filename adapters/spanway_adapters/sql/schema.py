@@ -1,0 +1,114 @@
+"""What a database holds, as plain data that is the same for every engine."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+RelationKind = Literal["table", "view", "materialized view", "foreign table", "virtual table", "partition"]
+ValueKind = Literal[
+    "integer", "decimal", "float", "boolean", "text", "enum", "uuid", "binary",
+    "date", "time", "timestamp", "interval", "json", "array", "other",
+]  # fmt: skip
+Name = tuple[str, str]
+"""A schema and a name in it, both spelt as the database stores them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    type: str
+    """As the engine spells it."""
+    kind: ValueKind = "other"
+    nullable: bool = True
+    default: str | None = None
+    """The SQL of the default, or a word such as `identity` when the engine fills the value in."""
+    generated: bool = False
+    """Computed from other columns of its row, and never written."""
+    comment: str = ""
+    choices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ForeignKey:
+    columns: tuple[str, ...]
+    target: Name
+    target_columns: tuple[str, ...]
+    cascades: bool = False
+    """Deleting or changing the target's row changes this table too."""
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    schema: str
+    name: str
+    label: str
+    """What tools and the config call it: `name` in the default schema, else `schema.name`."""
+    kind: RelationKind = "table"
+    comment: str = ""
+    columns: tuple[Column, ...] = ()
+    primary_key: tuple[str, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    parents: tuple[Name, ...] = ()
+    """The table that it is a partition of, or those that it inherits from."""
+    definition: str = ""
+    """A view's SELECT or whole CREATE statement; empty when the account may not see it."""
+    transactional: bool = True
+
+    @property
+    def key(self) -> Name:
+        return self.schema, self.name
+
+    @property
+    def labels(self) -> tuple[str, str]:
+        """What `include` and `exclude` match."""
+        return self.label, f"{self.schema}.{self.name}"
+
+    def column(self, name: str) -> Column | None:
+        """The column of that name, in any letter case where only one would fit."""
+        alike = [column for column in self.columns if column.name.casefold() == name.casefold()]
+        return alike[0] if len(alike) == 1 else next((column for column in alike if column.name == name), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    """A function, aggregate or macro that did not come with the engine. Overloads are listed one by one."""
+
+    schema: str
+    name: str
+    pure: bool
+    """The database declares it free of side effects."""
+    extension: str = ""
+    """The PostgreSQL extension that it belongs to."""
+    definition: str = ""
+    """The body of a DuckDB macro."""
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The database at one moment. A change makes a new instance, hashed by identity, so it can key a cache."""
+
+    database: str
+    search_path: tuple[str, ...]
+    """Where an unqualified name is looked for. The first is the default schema."""
+    relations: Mapping[Name, Relation]
+    """All but the engine's own catalogs, whatever the policy hides."""
+    functions: Sequence[Function] = ()
+    case_sensitive: bool = True
+    """Whether `"T"` and `"t"`, quoted, are different tables."""
+    version: str = ""
+
+    @cached_property
+    def listed(self) -> Sequence[Relation]:
+        """What a model is told of: partitions are folded into their parent."""
+        return [relation for relation in self.relations.values() if relation.kind != "partition"]
+
+    @cached_property
+    def referrers(self) -> Mapping[Name, Sequence[tuple[Relation, ForeignKey]]]:
+        """The foreign keys that point at each relation."""
+        found = defaultdict(list)
+        for relation in self.listed:
+            for key in relation.foreign_keys:
+                found[key.target].append((relation, key))
+        return dict(found)

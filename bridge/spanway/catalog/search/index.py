@@ -28,7 +28,7 @@ class Index:
             return list(self._entries)[:limit]
         scores: defaultdict[str, float] = defaultdict(float)
         for term in dict.fromkeys(terms(query[:2000])):
-            holders = self._postings.get(term, {})
+            holders = self._postings.get(term, Counter())
             rarity = math.log(1 + (len(self._entries) - len(holders) + 0.5) / (len(holders) + 0.5))
             for key, frequency in holders.items():
                 scores[key] += rarity * frequency / (frequency + 2)

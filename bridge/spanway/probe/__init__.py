@@ -1,0 +1,1 @@
+"""A read-only health probe of any MCP server."""

@@ -38,12 +38,7 @@ class Selection:
 
     def maps_over(self, members: tuple[str, ...]) -> bool:
         """Whether it treats each item of the list at `members` alone, so that pages can be selected one by one."""
-        node = self._tree
-        if node["type"] not in _PROJECTIONS:
-            return False
-        while node["type"] in _PROJECTIONS:
-            node = node["children"][0]
-        return _members(node) == members
+        return _projected(self._tree) == members
 
 
 def _nodes(node: Node) -> Iterator[Node]:
@@ -68,6 +63,18 @@ def _check(node: Node) -> None:
     signature = known[name]["signature"]
     if count < len(signature) or (count > len(signature) and not signature[-1].get("variadic")):
         raise ValueError(f"{name}() takes {len(signature)} argument(s), not {count}")
+
+
+def _projected(node: Node) -> tuple[str, ...] | None:
+    """The path of the list that `node` projects, filters or flattens."""
+    if node["type"] in _PROJECTIONS:
+        source = node["children"][0]
+        return _projected(source) if _members(source) is None else _members(source)
+    if node["type"] != "subexpression":
+        return None
+    *way, last = node["children"]
+    head, tail = _members(node | {"children": way}), _projected(last)
+    return None if head is None or tail is None else head + tail
 
 
 def _members(node: Node) -> tuple[str, ...] | None:

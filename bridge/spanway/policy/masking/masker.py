@@ -9,10 +9,12 @@ from spanway import exactjson
 from spanway.config.sources import Mask
 from spanway.policy.masking import detection
 from spanway.policy.masking.fields import Fields, Trail
-from spanway.redaction import HIDDEN
+from spanway.redaction import HIDDEN, spellings
 from spanway.tables import is_table
 
 _fields = lru_cache(maxsize=256)(Fields)
+_MOST_ECHOES = 200
+_ECHO_LENGTHS = range(5, 500)
 
 
 class Masker:
@@ -22,6 +24,7 @@ class Masker:
         self.fields = _fields(mask.fields) if any(mask.fields) else None
         self._detect = mask.detect
         self.found: set[str] = set()
+        self._hidden: set[str] = set()
 
     def could_change(self, json: str) -> bool:
         """False when a glance at the text shows that parsing it would be wasted."""
@@ -39,7 +42,17 @@ class Masker:
 
     def member(self, name: str, value: Any, trail: Trail = ()) -> Any:
         inside = self.enter(trail, name)
-        return HIDDEN if inside is None else self.value(value, inside, name)
+        if inside is not None:
+            return self.value(value, inside, name)
+        if isinstance(value, str | int) and len(self._hidden) < _MOST_ECHOES and len(str(value)) in _ECHO_LENGTHS:
+            self._hidden.add(str(value))
+        return HIDDEN
+
+    def remark(self, text: str) -> str:
+        """Mask what is said about a reply, such as its Location, which may repeat a value that was masked in it."""
+        for echo in sorted((form for value in self._hidden for form in spellings(value)), key=len, reverse=True):
+            text = text.replace(echo, HIDDEN)
+        return self.string(text)
 
     def value(self, value: Any, trail: Trail = (), name: str = "") -> Any:
         if isinstance(value, str):

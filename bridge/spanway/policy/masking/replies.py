@@ -36,14 +36,9 @@ def mask_error(error: CallError, mask: Mask) -> CallError:
     if not applies(mask):
         return error
     masker = Masker(mask)
-    details = {name: mask_value(value, mask) for name, value in error.details.items() if name != "status"}
-    if isinstance(body := error.details.get("body"), str):
-        try:
-            details["body"] = mask_text(body, "", masker)
-        except ValueError:
-            details["body"] = HIDDEN
-    message, hint = masker.string(error.message), masker.string(error.hint)
-    return CallError(error.code, message, hint, uncertain=error.uncertain, **error.details | details)
+    details = {name: _detail(name, value, masker) for name, value in error.details.items()}
+    message, hint = masker.remark(error.message), masker.remark(error.hint)
+    return CallError(error.code, message, hint, uncertain=error.uncertain, **details)
 
 
 def mask_value(value: Any, mask: Mask) -> Any:
@@ -52,6 +47,13 @@ def mask_value(value: Any, mask: Mask) -> Any:
         return value
     try:
         return Masker(mask).value(dict(value) if isinstance(value, Mapping) else value)
+    except (ValueError, RecursionError):
+        return HIDDEN
+
+
+def _detail(name: str, value: Any, masker: Masker) -> Any:
+    try:
+        return mask_text(value, "", masker) if name == "body" and isinstance(value, str) else masker.value(value)
     except (ValueError, RecursionError):
         return HIDDEN
 
@@ -67,7 +69,9 @@ def _content(content: Json | Text | Binary, masker: Masker) -> Json | Text | Bin
 
 
 def _notices(notices: Mapping[str, Any], masker: Masker) -> dict[str, Any]:
-    masked = {name: value if name == "masked" else masker.value(value) for name, value in notices.items()}
+    masked = {
+        name: masker.remark(value) if isinstance(value, str) else masker.value(value) for name, value in notices.items()
+    }
     # A count that the adapter copied out of the reply must not outlive a mask on it.
     if "total" in masked and any(word in entry.casefold() for entry in masker.found for word in ("total", "count")):
         del masked["total"]

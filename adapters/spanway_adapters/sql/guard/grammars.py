@@ -1,0 +1,146 @@
+"""How each engine reads SQL: where a string, name or comment ends, and which words give a statement its structure."""
+
+import re
+from dataclasses import dataclass, replace
+
+# Every letter beyond ASCII, but for the spaces that DuckDB skips and the others would take into a name.
+_WIDE = r"\u00a1-\u1fff\u2010-\u202e\u2030-\u205e\u2061-\u2fff\u3001-\ud7ff\ue000-\ufefe\uff00-\U0010ffff"
+_INITIAL = rf"[A-Za-z_{_WIDE}]"
+_LETTER = rf"[A-Za-z0-9_${_WIDE}]"
+_WORD = rf"{_INITIAL}{_LETTER}*+"
+_DIGITS = r"[0-9]++(?:_[0-9]++)*+"
+_NUMBER = rf"(?>0[xX][0-9a-fA-F]+|0b[01]+|(?:{_DIGITS}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)(?!{_LETTER}|\.)"
+_FLAT_COMMENT = r"/\*(?s:.*?)\*/"
+_PLACEHOLDER = rf":{_INITIAL}[A-Za-z0-9_{_WIDE}]*+"
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _quoted(quote: str, *, escapes: bool = False) -> str:
+    inside = rf"[^{quote}\\]++|\\(?s:.)" if escapes else f"[^{quote}]++"
+    return f"{quote}(?:{inside}|{quote}{quote})*+{quote}"
+
+
+def _nested_comment(levels: int) -> str:
+    inner = f"|{_nested_comment(levels - 1)}" if levels > 1 else ""
+    return rf"/\*(?:[^*/]++|\*(?!/)|/(?!\*){inner})*+\*/"
+
+
+def _operator(marks: str) -> str:
+    """PostgreSQL's rule: an operator ends in + or - only if it holds one of `marks`, and a comment ends it."""
+    part = rf"(?:(?!--|/\*)[-+*/<>={marks}])"
+    return rf"(?!--|/\*)(?:{part}{{0,62}}[{marks}]{part}{{0,62}}|{part}{{0,62}}(?!/\*)[*/<>=]|[-+])"
+
+
+def _lexer(**given: str) -> re.Pattern[str]:
+    """Whatever fits no kind takes the rest of the text with it, so that no input is scanned twice."""
+    kinds = {
+        "comment": rf"--[^\n]*+|{_FLAT_COMMENT}",
+        "string": _quoted("'"),
+        "number": _NUMBER,
+        "word": _WORD,
+        "quoted": _quoted('"'),
+        "placeholder": _PLACEHOLDER,
+        "symbol": rf"[(),;]|\.(?![0-9])|{_operator('!%&|~')}",
+        "unknown": "(?s:.+)",
+    }
+    choices = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in (kinds | given).items())
+    return re.compile(rf"([ \t\n\r\f]*+)(?:{choices})")
+
+
+def _postgres_lexer(marks: str, brackets: str) -> re.Pattern[str]:
+    plain, escaped = _quoted("'"), _quoted("'", escapes=True)
+    return _lexer(
+        comment=rf"--[^\n\r]*+|{_nested_comment(4)}",
+        string=rf"{plain}|[eE]{escaped}|\$(?P<tag>(?:[A-Za-z_][A-Za-z0-9_]*+)?)\$(?s:.*?)\$(?P=tag)\$",
+        word=rf"""(?![eE]'|[uU]&"){_WORD}""",
+        # A colon that touches the value before it belongs to a slice or a pair: a[low:high], {'key':value}.
+        placeholder=rf"""(?<!{_LETTER})(?<!['")\]]){_PLACEHOLDER}""",
+        symbol=rf"[(),;{brackets}]|\.(?![0-9])|:[:=]?|{_operator(marks)}",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grammar:
+    name: str
+    dialect: str
+    """sqlglot's name for it."""
+    lexer: re.Pattern[str]
+    quote: str = '"'
+    keeps_case: bool = False
+    """Whether quotes make the case of a name matter."""
+    clauses: frozenset[str] = words("select from where group having order limit union intersect except window table")
+    """Words that start a clause. One that could also be a name would end a FROM list early and hide a table."""
+    starters: frozenset[str] = words("select with values table")
+    """Words that start a query."""
+    reports: frozenset[str] = frozenset()
+    """Further starters, which name a table in ways of their own."""
+    table_prefixes: frozenset[str] = frozenset()
+    forbidden: frozenset[str] = frozenset()
+    recursion_is_implied: bool = False
+    """A CTE sees itself and those after it without RECURSIVE."""
+    table_after_in: bool = False
+    """`x IN name` reads a table."""
+    calls_without_brackets: bool = False
+    """`value.name` can mean `name(value)`."""
+
+
+# For engines that we do not know: only what all of them read alike. Some need no semicolon between two statements.
+GENERIC = Grammar(
+    name="generic",
+    dialect="",
+    lexer=_lexer(
+        comment=rf"--[^\n\r]*+|{_nested_comment(1)}",
+        string=r"(?<![qQ])'(?!''[^'])(?:[^'\\]++|'')*+'",
+        quoted=r'"[^"\\]++"(?!")',
+    ),
+    forbidden=words("""
+        alter backup begin call checkpoint commit copy create dbcc declare delete deny drop exec execute grant holdlock
+        insert kill load lock merge nextval raiserror reconfigure rename restore revert revoke rollback set settings
+        setuser shutdown tablock tablockx truncate update updatetext updlock use waitfor while writetext xlock"""),
+)
+POSTGRESQL = Grammar(
+    name="postgresql",
+    dialect="postgres",
+    lexer=_postgres_lexer("~!@#%^&|?", r"\[\]"),
+    keeps_case=True,
+    clauses=GENERIC.clauses | words("offset fetch returning"),
+    table_prefixes=words("lateral only"),
+    calls_without_brackets=True,
+)
+DUCKDB = Grammar(
+    name="duckdb",
+    dialect="duckdb",
+    lexer=_postgres_lexer("~!@#%^&|", r"\[\]{}"),
+    clauses=POSTGRESQL.clauses | {"qualify"},
+    starters=GENERIC.starters | {"from"},
+    reports=words("describe desc show summarize pivot pivot_wider pivot_longer unpivot"),
+    table_prefixes=POSTGRESQL.table_prefixes,
+)
+SQLITE = Grammar(
+    name="sqlite",
+    dialect="sqlite",
+    lexer=_lexer(quoted="|".join([_quoted('"'), _quoted("`"), r"\[[^\]]*+\]"])),
+    clauses=GENERIC.clauses | {"returning"},
+    recursion_is_implied=True,
+    table_after_in=True,
+)
+MYSQL = Grammar(
+    name="mysql",
+    dialect="mysql",
+    lexer=_lexer(
+        comment=rf"(?:#|--(?![^\x00-\x20]))[^\n]*+|(?!/\*M?!){_FLAT_COMMENT}",
+        string="|".join(_quoted(quote, escapes=True) for quote in "'\""),
+        word=rf"{_WORD}|[0-9]++(?![eE]){_WORD}",
+        quoted=_quoted("`"),
+        symbol=rf"[(),;]|\.(?![0-9])|@@(?=[A-Za-z])|{_operator('!%&|~^')}",
+    ),
+    quote="`",
+    table_prefixes=words("lateral"),
+    forbidden=words("procedure lock"),
+)
+MARIADB = replace(MYSQL, name="mariadb", clauses=MYSQL.clauses | {"returning"}, table_prefixes=frozenset())
+
+GRAMMARS = {grammar.name: grammar for grammar in (POSTGRESQL, DUCKDB, SQLITE, MYSQL, MARIADB)}

@@ -65,7 +65,7 @@ def records(location: Location, wanted: Filter, last: int | None = None) -> Iter
     query = query.order_by(*(query.selected_columns[name] for name in _ORDER)).execution_options(yield_per=500)
     with snapshot(location) as connection:
         for row in connection.execute(query).mappings() if connection else ():
-            record = {str(name): _readable(value) for name, value in row.items()}
+            record: dict[str, Any] = {str(name): _readable(value) for name, value in row.items()}
             with contextlib.suppress(TypeError, ValueError):
                 record["arguments"] = exactjson.loads(record["arguments"])
             yield record

@@ -6,7 +6,6 @@ import logging
 import secrets
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Literal
 
 from spanway.audit.location import Location
 from spanway.audit.record import Record, entry_of
@@ -23,11 +22,11 @@ CLOSE_PATIENCE = 10.0
 class Audit:
     """Does no I/O and starts no thread until there is a record to store."""
 
-    def __init__(self, settings: AuditSettings | Literal[False], folder: Path, secret: bytes) -> None:
+    def __init__(self, settings: AuditSettings | None, folder: Path, secret: bytes) -> None:
         self._secret = secret
         self.location: Location | None = None
         self._writer: Writer | None = None
-        if settings is not False:
+        if settings is not None:
             self.location = Location.of(settings, folder)
             self._writer = Writer(self.location, secret, parse_span(settings.retention) if settings.retention else None)
 

@@ -199,6 +199,8 @@ class Inventory:
     templates: Sequence[Template] = ()
     """Tried in this order."""
     findings: Sequence[Finding] = ()
+    labels: Sequence[str] = ()
+    """What `include` and `exclude` may name besides the operations' own labels."""
     advice: str = ""
     """A sentence that tells a model how to go about this source. `{prefix}` stands before a tool's name."""
 

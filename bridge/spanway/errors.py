@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any, Literal
 
+from spanway import exactjson, redaction
+
 Code = Literal[
     "invalid_arguments", "denied", "declined", "rate_limited", "timeout", "too_large", "unavailable", "upstream_error"
 ]
@@ -42,6 +44,10 @@ class CallError(SpanwayError):
         self.code = code
         self.uncertain = uncertain
         self.details = details
+
+    def as_json(self) -> str:
+        said = {"code": self.code, "message": self.message, "hint": self.hint, **self.details}
+        return exactjson.dumps({"error": redaction.scrub_value(said)})
 
 
 class NotFoundError(SpanwayError):

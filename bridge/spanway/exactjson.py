@@ -69,6 +69,10 @@ def compact(text: str | bytes) -> str:
         return dumps(loads(text))
 
 
+def indented(text: str) -> str:
+    return msgspec.json.format(text, indent=2)
+
+
 def _without_surrogates(value: Any) -> Any:
     if isinstance(value, str):
         return _SURROGATE.sub("\ufffd", value)

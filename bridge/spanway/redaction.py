@@ -2,6 +2,7 @@
 
 import json
 import threading
+from typing import Any
 from urllib.parse import quote, quote_plus
 
 HIDDEN = "***"
@@ -42,3 +43,14 @@ def scrub(text: str) -> str:
         if secret in text:
             text = text.replace(secret, HIDDEN)
     return text
+
+
+def scrub_value(value: Any) -> Any:
+    """The same for every string of a JSON value, which stays valid whatever a secret looks like."""
+    if isinstance(value, str):
+        return scrub(value)
+    if isinstance(value, list | tuple):
+        return [scrub_value(item) for item in value]
+    if isinstance(value, dict):
+        return {scrub_value(key): scrub_value(item) for key, item in value.items()}
+    return value

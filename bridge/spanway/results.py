@@ -14,6 +14,7 @@ class Json:
     """JSON held as a value, as compact text, or both, so that a reply nobody changes is never parsed."""
 
     __slots__ = ("_text", "_value")
+    media_type = "application/json"
 
     def __init__(self, value: Any) -> None:
         self._value = value

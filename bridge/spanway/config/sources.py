@@ -29,6 +29,12 @@ class Section(BaseModel):
         extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True, hide_input_in_errors=True
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_default(cls, given: Any) -> Any:
+        """In YAML a key with nothing under it is null."""
+        return {} if given is None else given
+
 
 class Limits(Section):
     timeout: float = Field(30, gt=0, le=86_400, description="Seconds that a call may take.")

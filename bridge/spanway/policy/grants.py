@@ -40,16 +40,12 @@ class Grant:
         layers = [source, role] if role else [source]
         writes: list[Writes] = [source.writes or "deny", *(layer.writes for layer in layers if layer.writes)]
         tighter: dict[str, Any] = role.limits.model_dump(exclude_unset=True) if role else {}
-        masks = {
-            kind: tuple(dict.fromkeys(entry for layer in layers for entry in getattr(layer.mask, kind)))
-            for kind in Mask.model_fields
-        }
         return cls(
             writes=min(writes, key=get_args(Writes).index),
             limits=Limits(
                 **dict(source.limits) | {name: min(tighter[name], getattr(source.limits, name)) for name in tighter}
             ),
-            mask=Mask(**masks),
+            mask=united(layer.mask for layer in layers),
             row_rules=tuple(rule for layer in layers for rule in layer.row_rules.items()),
             include=tuple(layer.include for layer in layers if layer.include is not None),
             exclude=tuple(glob for layer in layers for glob in layer.exclude),
@@ -72,4 +68,11 @@ def matches(globs: Iterable[str], labels: Sequence[str]) -> bool:
         fnmatchcase(label.casefold(), glob) or label.casefold() == glob
         for glob in map(str.casefold, globs)
         for label in labels
+    )
+
+
+def united(masks: Iterable[Mask]) -> Mask:
+    parts = [dict(mask) for mask in masks]
+    return Mask(
+        **{kind: tuple(dict.fromkeys(one for part in parts for one in part[kind])) for kind in Mask.model_fields}
     )

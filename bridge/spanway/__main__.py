@@ -1,0 +1,3 @@
+from spanway.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Streamable HTTP: `app` routes and authenticates, `exchange` carries messages, `listener` runs it."""

@@ -1,0 +1,36 @@
+"""Serves one client on standard input and output, until it leaves or a signal says to stop."""
+
+import asyncio
+from contextlib import suppress
+
+from spanway.deployment import Deployment
+from spanway.observing.wire import WireLog
+from spanway.policy.grants import Caller
+from spanway.protocol import pipes
+from spanway.protocol.lines import Lines
+from spanway.protocol.server import BridgeServer
+from spanway.signals import on_signals
+
+# Input that is piped in ends at once, and its quick requests still deserve their replies.
+_LAST_REPLIES = 0.4
+
+
+async def serve_stdio(deployment: Deployment, caller: Caller) -> None:
+    server, ended = BridgeServer(deployment, caller), asyncio.Event()
+    async with pipes.standard_output(ended.set) as write:
+        lines = Lines(write, WireLog(lambda: deployment.catalog.every_mask))
+
+        async def close_when_ended() -> None:
+            await ended.wait()
+            lines.end_line()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(lines.until_answered(), _LAST_REPLIES)
+            lines.close()
+
+        with on_signals(ended.set, "SIGTERM", "SIGINT"):
+            async with pipes.standard_input(lines.received, ended.set):
+                closer = asyncio.create_task(close_when_ended())
+                try:
+                    await server.run(lines.incoming, lines, server.create_initialization_options())
+                finally:
+                    closer.cancel()

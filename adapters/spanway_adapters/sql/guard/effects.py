@@ -44,11 +44,11 @@ def check_verb(outline: Outline, writing: bool) -> None:
 
 def check_clauses(outline: Outline, grammar: Grammar) -> None:
     keywords = [token.keyword for token in outline.tokens]
-    for position, word in enumerate(keywords):
+    for position in range(len(keywords)):
         for length in (2, 3):
             if refusal := _PHRASES.get(tuple(keywords[position : position + length])):
                 raise CallError("denied", *refusal)
-    # MySQL's and Oracle's words are refused after a dot too: there, sequence.nextval is a call.
+    # In Oracle, sequence.nextval is a call.
     found = {token.keyword or token.name for token in outline.tokens if token.keyword or token.name == "nextval"}
     own = {outline.verb, "set"} if outline.verb in WRITES else set()
     if forbidden := sorted(found & grammar.forbidden - own):

@@ -86,6 +86,9 @@ class Grammar:
     calls_without_brackets: bool = False
     """`value.name` can mean `name(value)`."""
 
+    def quoted(self, *names: str) -> str:
+        return ".".join(self.quote + name.replace(self.quote, self.quote * 2) + self.quote for name in names)
+
 
 # For engines that we do not know: only what all of them read alike. Some need no semicolon between two statements.
 GENERIC = Grammar(

@@ -5,7 +5,7 @@ so it cannot take a quote or a comment for something that the engine would not.
 """
 
 import logging
-import re
+from collections import Counter
 from collections.abc import Iterator
 
 import sqlglot
@@ -14,38 +14,43 @@ from sqlglot import exp
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import Grammar, words
 from spanway_adapters.sql.guard.outline import Outline, Tokens
-from spanway_adapters.sql.guard.tokens import Token, at, lower, not_understood, walk
+from spanway_adapters.sql.guard.tokens import CLOSERS, Token, at, lower, not_understood, walk
 
 _VERBS = {"insert": exp.Insert, "update": exp.Update, "delete": exp.Delete}
 _ACTIONS = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Set, exp.Into, exp.Lock, exp.NextValueFor)
-_PLAIN_SYMBOLS = words("( [ { , . : :: := = <> != < <= > >= + - * / % -> => ~ ! # @@")
-_LEADS_TO_TABLES = words("select from table join in")
-_MAX_CHAIN = 200
+_PLAIN_SYMBOLS = words(", . : :: := = <> != < <= > >= + - * / % -> => ~ ! # @@")
+_LEADS_TO_TABLES = words("select from table join")
+_SELECT_OPTIONS = words("sql_no_cache sql_calc_found_rows sql_small_result sql_big_result sql_buffer_result")
 _HINT = "Check its syntax, and quote any name that is also a keyword. If it is valid, write that part another way."
 
-logging.getLogger("sqlglot").setLevel(logging.ERROR)  # Its warnings quote the statement, and we refuse those anyway.
+logging.getLogger("sqlglot").setLevel(logging.ERROR)  # It warns of statements that we go on to refuse.
 
 
 def confirm(outline: Outline, grammar: Grammar) -> None:
-    tree = _parse(" ".join(_StandIn(outline, grammar).words(outline.top)), grammar)
+    tree = _parse(list(_StandIn(outline, grammar).words(outline.top)), grammar)
     if outline.verb in _VERBS and not isinstance(tree, _VERBS[outline.verb]):
         raise not_understood(f"as one {outline.verb.upper()}", _HINT)
-    ours = {lower(use.parts[-1].name) for use in outline.tables} | {lower(name.name) for name in outline.ctes}
-    for node in tree.walk():
-        if isinstance(node, _ACTIONS) and not (node is tree and outline.verb in _VERBS):
-            raise CallError("denied", "The statement holds a clause that does more than read.", "Leave it out.")
-        if _is_table(node) and lower(node.name) not in ours and not (outline.reports or outline.joins_targets):
-            raise not_understood(f"at {node.name!r}, which may or may not be a table", _HINT)
+    nodes = list(tree.walk())
+    if any(isinstance(node, _ACTIONS) for node in nodes[outline.verb in _VERBS :]):
+        raise CallError("denied", "The statement holds a clause that does more than read.", "Leave it out.")
+    ours = Counter(lower(use.parts[-1].name) for use in outline.tables)
+    missed = Counter(lower(node.name) for node in nodes if _is_table(node)) - ours
+    if missed and not (outline.reports or outline.joins_targets):
+        raise not_understood(f"at {next(iter(missed))!r}, which may or may not be a table", _HINT)
 
 
-def _parse(text: str, grammar: Grammar) -> exp.Expr:
+def _parse(stand_in: list[str], grammar: Grammar) -> exp.Expr:
+    too_deep = CallError("too_large", "The statement is nested too deeply.", "Simplify it.")
     try:
-        return sqlglot.parse_one(text, read=grammar.dialect)
+        # Some nestings make sqlglot backtrack for minutes. It counts the nodes that it throws away too.
+        return sqlglot.parse_one(" ".join(stand_in), read=grammar.dialect, max_nodes=5000 + 3 * len(stand_in))
     except sqlglot.ParseError as error:
-        near = next((fault["highlight"] for fault in error.errors if fault.get("highlight")), None)
-        raise not_understood(f"near {near[:40]!r}" if near else "as SQL", _HINT) from None
+        if "Maximum number of AST nodes" in str(error):
+            raise too_deep from None
+        near = next((fault["highlight"] for fault in error.errors if fault.get("highlight")), "'1'")
+        raise not_understood("as SQL" if near == "'1'" else f"near {near[:40]!r}", _HINT) from None
     except RecursionError:
-        raise CallError("too_large", "The statement is nested too deeply.", "Simplify it.") from None
+        raise too_deep from None
     except Exception:  # sqlglot's builders raise all sorts of things on input that they do not expect.
         raise not_understood("as SQL", _HINT) from None
 
@@ -56,53 +61,49 @@ def _is_table(node: exp.Expr) -> bool:
 
 
 class _StandIn:
-    """Also smooths over what sqlglot does not know and what cannot hold a table: operators and plain arguments."""
+    """Also smooths over what cannot hold a table and sqlglot may not know: operators, options and plain arguments."""
 
     def __init__(self, outline: Outline, grammar: Grammar) -> None:
         self._grammar = grammar
-        self._arguments = {call.arguments: call for call in outline.calls}
-        self._callees = {call.parts[-1] for call in outline.calls if self._is_plain(call.arguments)}
-        if sum(token.keyword == "case" for token in outline.tokens) > _MAX_CHAIN:
-            _check_nested_cases(outline.tokens)
-
-    def _is_plain(self, arguments: Token) -> bool:
-        leads = {token.keyword for token in walk(arguments.inside)} & _LEADS_TO_TABLES
-        return not leads - (set() if self._grammar.table_after_in else {"in"})
+        self._leads = _LEADS_TO_TABLES | {"in"} if grammar.table_after_in else _LEADS_TO_TABLES
+        self._callees = {
+            call.parts[-1]
+            for call in outline.calls
+            if call.parts[-1].name != "replace"  # Also a clause of DuckDB's star.
+            and not any(token.keyword in self._leads for token in walk(call.arguments.inside))
+        }
 
     def words(self, tokens: Tokens) -> Iterator[str]:
         for position, token in enumerate(tokens):
             previous = at(tokens, position - 1)
             if token in self._callees:
                 yield "f"
-            elif previous in self._callees:
+            elif previous in self._callees or _is_list_of_values(token):
                 yield "(1)"
-            elif token.last != token.index:
-                yield token.text
-                yield from self.words(token.inside)
-                yield {"(": ")", "[": "]", "{": "}"}[token.text]
-            else:
+            elif token.keyword in CLOSERS:
+                yield from (token.text, *self.words(token.inside), CLOSERS[token.text])
+            elif not _is_noise(previous, token, at(tokens, position + 1)):
                 yield self._word(token, previous)
 
     def _word(self, token: Token, previous: Token) -> str:
-        if token.kind == "string":
-            return "'1'"
-        if token.kind == "placeholder":
+        if token.kind in ("string", "placeholder"):
             return "(1)" if previous.keyword == "in" else "'1'"
         if token.kind == "number":
             return "1"
         if token.kind == "symbol":
             return token.text if token.text in _PLAIN_SYMBOLS else "+"
-        if token.keyword and re.fullmatch(r"[A-Za-z_]\w*", token.text, re.ASCII):
+        may_be_syntax = token.keyword or (previous.keyword == "as" and token.name not in self._grammar.clauses)
+        if token.kind == "word" and may_be_syntax and token.text.isascii() and token.text.isidentifier():
             return token.text
-        if previous.keyword == "as" and token.kind == "word":
-            return token.text
-        quote = self._grammar.quote
-        return quote + token.spelling.replace(quote, quote * 2) + quote
+        return self._grammar.quoted(token.spelling)
 
 
-def _check_nested_cases(tokens: Tokens) -> None:
-    depth = 0
-    for token in tokens:
-        depth += (token.keyword == "case") - (token.keyword == "end")
-        if depth > _MAX_CHAIN:
-            raise CallError("too_large", "The statement is nested too deeply.", "Simplify it.")
+def _is_list_of_values(token: Token) -> bool:
+    return token.keyword == "(" and len(token.inside) > 5 and not any(item.name or item.inside for item in token.inside)
+
+
+def _is_noise(previous: Token, token: Token, following: Token) -> bool:
+    prefixes_string = following.kind == "string" and not following.gap and token.keyword in ("b", "x", "n")
+    option = token.keyword in _SELECT_OPTIONS or (previous.keyword, token.keyword) == ("select", "straight_join")
+    ordering = "using" in (previous.keyword, token.keyword) and bool({token.text, following.text} & {"<", ">"})
+    return prefixes_string or option or ordering

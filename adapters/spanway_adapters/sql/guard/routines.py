@@ -41,8 +41,8 @@ class Routine:
 # pg_proc calls every aggregate immutable, so an aggregate is judged by the functions that it is made of.
 _POSTGRESQL = """
 with routine as (
-    select pronamespace as namespace, proname as name, oid, oid as code, pronargs - pronargdefaults <= 1 and pronargs > 0
-        as unary, 'pg_proc'::regclass as class from pg_proc
+    select pronamespace as namespace, proname as name, oid, oid as code,
+        pronargs - pronargdefaults <= 1 and pronargs > 0 as unary, 'pg_proc'::regclass as class from pg_proc
     union all
     select oprnamespace, oprname, oid, oprcode::oid, false, 'pg_operator'::regclass from pg_operator where oid >= 16384
 )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from spanway.errors import CallError, did_you_mean
+from spanway.errors import CallError
 from spanway_adapters.sql.guard.outline import Outline, Tokens
 from spanway_adapters.sql.guard.tokens import at
 
@@ -64,7 +64,7 @@ class Template:
                     pieces.append("")
                     names.append(name)
                     values[name] = value
-        counting = self.counting and self.counting.fill(literals, params, claims)
+        counting = self.counting.fill(literals, params, claims) if self.counting else None
         return Admitted(tuple(pieces), tuple(names), values, self.verb, self.tables, self.target, counting)
 
 
@@ -79,8 +79,7 @@ def _named(slot: Slot, value: Any) -> list[tuple[str, Any]]:
 def parameter(name: str, spreads: bool) -> Slot:
     def fetch(params: Values, _claims: Values) -> Any:
         if name not in params:
-            hint = did_you_mean(name, params) and "Check its spelling in params."
-            raise CallError("invalid_arguments", f"No value for :{name}.", hint or f'Give "{name}" in params.')
+            raise CallError("invalid_arguments", f"No value for :{name}.", f'Give "{name}" in params.')
         return params[name]
 
     return Slot(name, fetch, spreads)

@@ -7,6 +7,7 @@ get the same verdict, which is what makes it safe to cache.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from string import ascii_lowercase, ascii_uppercase
 
 from spanway.errors import CallError
@@ -20,7 +21,7 @@ Shape = tuple[tuple[str, str, str], ...]
 """The space before each token, its kind and its text, which is empty for a literal."""
 
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _UNSENDABLE = re.compile("[\0\ud800-\udfff]")
 _LEXICAL_HINTS = [
     (r"/\*M?!", "MySQL runs what such a comment holds. Write it as ordinary SQL."),
@@ -109,7 +110,7 @@ def scan(sql: str, grammar: Grammar) -> tuple[Shape, dict[int, str]]:
     shape: list[tuple[str, str, str]] = []
     literals = {}
     grouped = False
-    for match in grammar.lexer.finditer(sql.removeprefix("\ufeff").rstrip(" \t\n\r\f")):
+    for match in islice(grammar.lexer.finditer(sql.removeprefix("\ufeff").rstrip(" \t\n\r\f")), MAX_TOKENS + 1):
         kind = match.lastgroup or ""
         gap, text = match.group(1, kind)
         if kind == "word":
@@ -121,6 +122,8 @@ def scan(sql: str, grammar: Grammar) -> tuple[Shape, dict[int, str]]:
             hint = next(hint for start, hint in _LEXICAL_HINTS if re.match(start, text))
             raise not_understood(f"at {text[:20]!r}", hint)
         shape.append((gap, kind, text))
+    if len(shape) > MAX_TOKENS:
+        raise _too_large(f"{MAX_TOKENS:,} words, values and symbols")
     return tuple(shape), literals
 
 
@@ -131,8 +134,6 @@ def _may_be_ordinal(before: Sequence[tuple[str, str, str]]) -> bool:
 
 def tokenize(shape: Shape, grammar: Grammar) -> list[Token]:
     """The tokens of one statement, closing brackets included. Comments become spaces, so no engine sees them."""
-    if len(shape) > MAX_TOKENS:
-        raise _too_large(f"{MAX_TOKENS:,} words, values and symbols")
     tokens: list[Token] = []
     skipped = ""
     for index, (gap, kind, text) in enumerate(shape):
@@ -174,12 +175,12 @@ def nest(tokens: Sequence[Token]) -> list[Token]:
     opened = [Token("", "", "", -1, -1)]
     for token in tokens:
         if token.keyword in (")", "]", "}"):
-            if _CLOSERS.get(opened[-1].keyword) != token.keyword:
+            if CLOSERS.get(opened[-1].keyword) != token.keyword:
                 raise not_understood(f"at a {token.text} that closes nothing", "Balance the brackets.")
             opened.pop().last = token.index
             continue
         opened[-1].inside.append(token)
-        if token.keyword in _CLOSERS:
+        if token.keyword in CLOSERS:
             opened.append(token)
             if len(opened) > MAX_DEPTH + 1:
                 raise _too_large(f"{MAX_DEPTH} levels of brackets")

@@ -17,7 +17,7 @@ SYNTAX = TYPES | words("""
     lateral leading like limit match materialized mod next not of offset on operator or over overlaps partition passing
     pivot placing range regexp rename repeatable reservoir returning rlike rollup row rows sample select set sets some
     symmetric system tablesample then to trailing union unpivot using value values variadic when where xor zone nulls
-    straight_join distinctrow sql_no_cache sql_calc_found_rows content document""")
+    straight_join distinctrow sql_no_cache sql_calc_found_rows content document percent""")
 
 STANDARD = words("""
     abs acos asin atan atan2 avg cast ceil ceiling char_length character_length coalesce concat corr cos count covar_pop
@@ -108,7 +108,7 @@ MYSQL_PURE = STANDARD | words("""
     to_base64 to_char to_days to_number to_seconds trunc truncate ucase uncompress uncompressed_length unhex
     unix_timestamp updatexml utc_date utc_time utc_timestamp uuid uuid_to_bin uuid_v4 uuid_v7 variance vec_distance
     vec_distance_cosine vec_distance_euclidean vec_fromtext vec_totext vector_dim vector_to_string version week weekday
-    weekofyear weight_string
+    weekofyear weight_string yearweek
 
     geomcollection geometrycollection linestring mbrcontains mbrcoveredby mbrcovers mbrdisjoint mbrequals mbrintersects
     mbroverlaps mbrtouches mbrwithin multilinestring multipoint multipolygon point polygon st_area st_asbinary

@@ -1,7 +1,5 @@
 """An audit store, as the product sees it and as someone with access to its database does."""
 
-import asyncio
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,13 +16,6 @@ def call(tool="get", **fields):
     return Record(
         **{"caller": "ada", "role": "support", "method": "tools/call", "tool": tool, "verdict": "ok"} | fields
     )
-
-
-async def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "it did not happen in a minute"
-        await asyncio.sleep(0.02)
 
 
 @dataclass
@@ -45,8 +36,8 @@ class Store:
             audit.submit(record)
         await audit.aclose()
 
-    def records(self, last=None, **wanted):
-        return list(reading.records(self.location, reading.Filter(**wanted), last))
+    def records(self, last=None, since=None, until=None, **among):
+        return list(reading.records(self.location, reading.Filter(among, since, until), last))
 
     def tools(self, **options):
         return [record["tool"] for record in self.records(**options)]

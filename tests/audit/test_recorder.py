@@ -11,7 +11,8 @@ from spanway.audit import Audit, recorder, writer
 from spanway.audit.store import Store as ChainStore
 from spanway.config.audit import AuditSettings
 from spanway.errors import CallError, SpanwayError
-from tests.audit.stores import SECRET, Store, call, until
+from tests.audit.stores import SECRET, Store, call
+from tests.harness import until
 from tests.servers.databases import PASSWORD
 
 WRITER = """

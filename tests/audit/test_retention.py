@@ -4,7 +4,8 @@ import time
 from spanway.audit import store as store_module
 from spanway.audit.record import timestamp
 from spanway.audit.verification import verify
-from tests.audit.stores import SECRET, call, until
+from tests.audit.stores import SECRET, call
+from tests.harness import until
 
 DAY = 86_400
 

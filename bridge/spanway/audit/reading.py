@@ -1,8 +1,8 @@
 """Lists and sums the records: one for each call, with a write's outcome in place of its intent."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, case, exists, func, literal_column, or_, select
@@ -15,6 +15,7 @@ from spanway.audit.record import VERDICTS
 from spanway.audit.tables import calls
 
 Period = Literal["hour", "day"]
+MATCHED = ("caller", "role", "source", "tool", "verdict")
 
 _SHOWN = [column for column in calls.c if column.name not in ("intent", "outcome_of", "seal")]
 _ORDER = ("time", "chain", "position")
@@ -22,24 +23,18 @@ _ORDER = ("time", "chain", "position")
 _PERIODS = {"hour": (13, ":00Z"), "day": (10, "")}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Filter:
-    """A record passes if it has one of the values of each field that has any."""
-
-    caller: Sequence[str] = ()
-    role: Sequence[str] = ()
-    source: Sequence[str] = ()
-    tool: Sequence[str] = ()
-    verdict: Sequence[str] = ()
+    among: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For some columns of MATCHED, the values of which a record must have one."""
     since: str | None = None
     until: str | None = None
 
     def conditions(self) -> Iterator[ColumnElement[bool]]:
         outcomes = calls.alias()
         yield or_(calls.c.intent.is_(None), ~exists().where(outcomes.c.outcome_of == calls.c.intent))
-        for name in ("caller", "role", "source", "tool", "verdict"):
-            if values := getattr(self, name):
-                yield calls.c[name].in_(values)
+        for name, values in self.among.items():
+            yield calls.c[name].in_(values)
         if self.since:
             yield calls.c.time >= self.since
         if self.until:

@@ -1,0 +1,1 @@
+"""Sends a request with its credential, and reads the reply."""

@@ -1,0 +1,163 @@
+"""Turns a reply into a result, or into the error that a model can act on."""
+
+import codecs
+import re
+from contextlib import suppress
+from http import HTTPStatus
+from typing import Any
+
+from spanway.adapter import Binary, CallError, Json, Text
+from spanway_adapters.openapi import media
+from spanway_adapters.openapi.http.credentials import Login
+from spanway_adapters.openapi.http.messages import Reply
+from spanway_adapters.openapi.http.retrying import retry_after
+from spanway_adapters.openapi.prose import brief
+from spanway_adapters.openapi.request.plan import Request
+
+_ERROR_CHARACTERS = 4_000
+_LOOKS_LIKE_JSON = re.compile(rb"\s*[{\[]")
+_NOT_TEXT = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+_DECLARED_CHARSET = re.compile(rb"""(?:<\?xml[^>]*encoding|<meta[^>]*charset)=["']?([\w-]+)""", re.IGNORECASE)
+_TOTALS = ("x-total-count", "x-total", "x-wp-total", "total-count")
+_UNTOLD_HEADERS = re.compile(r".*(cookie|auth|token|secret|session).*|connection|keep-alive|transfer-encoding")
+_HINTS = {
+    400: "The body says what was wrong with the arguments.",
+    401: "The API did not accept the credential. Only the operator can mend that.",
+    403: "The credential is not allowed to do this.",
+    404: "Check the ids in the arguments; a list or a search can find them.",
+    409: "It conflicts with the data as it is now. Read that first.",
+    422: "The body says what was wrong with the arguments.",
+}
+
+
+def content_of(request: Request, reply: Reply, login: Login) -> Json | Text | Binary:
+    if not reply.body:
+        told = {name: value for name, value in reply.headers.items() if not _UNTOLD_HEADERS.fullmatch(name)}
+        return Json(told if request.method in ("HEAD", "OPTIONS") else None)
+    declared = reply.headers.get("content-type", "")
+    kind, body = media.kind(declared), reply.body
+    # APIs often mislabel JSON as text, and it must not slip past the masks for that.
+    maybe_json = kind == "json" or (kind in ("text", "any") and _LOOKS_LIKE_JSON.match(body))
+    if kind == "binary" and not _is_unlabelled_text(declared, body):
+        return Binary(body, media.essence(declared))
+    if kind in ("any", "multipart") and _NOT_TEXT.search(body):
+        return Binary(body, media.essence(declared) if kind == "multipart" else media.OCTETS)
+    text = login.strike(_decoded(body, declared))
+    if maybe_json:
+        with suppress(ValueError):
+            parsed = Json.parse(text)
+            # A secret spelt with escapes shows only once they are undone.
+            if login.secrets and "\\u" in text and (plain := Json(parsed.value).text) != login.strike(plain):
+                return Json.parse(login.strike(plain))
+            return parsed
+    if kind == "json" and _NOT_TEXT.search(body):
+        return Binary(body)
+    return Text(text, media.essence(declared) if kind in ("text", "xml", "lines") else "text/plain")
+
+
+def notices_of(reply: Reply) -> dict[str, Any]:
+    notices: dict[str, Any] = {}
+    if reply.status != 200 or not reply.body:
+        notices["status"] = reply.status
+    if location := reply.headers.get("location"):
+        notices["location"] = location
+    if (total := total_of(reply)) is not None:
+        notices["total"] = total
+    if reply.cut:
+        notices["truncated"] = reply.cut
+    return notices
+
+
+def total_of(reply: Reply) -> int | None:
+    for name in _TOTALS:
+        if (text := reply.headers.get(name, "")).isdecimal() and len(text) < 19:
+            return int(text)
+    return None
+
+
+def failed(request: Request, reply: Reply) -> bool:
+    """A write that is answered with See Other, or the like, has been carried out."""
+    done = reply.status == 304 or (request.writes and reply.status in (302, 303))
+    return reply.status >= 300 and not done
+
+
+def error_of(request: Request, reply: Reply, login: Login) -> CallError:
+    status = reply.status
+    details: dict[str, Any] = {"status": status, "body": _error_body(request, reply, login)}
+    message = f"The API answered {status} {_phrase(status)}".rstrip() + "."
+    hint = _HINTS.get(status, "The API is at fault, not the call. Try again later." if status >= 500 else "")
+    if (seconds := retry_after(reply)) is not None:
+        details["retry_after"], hint = seconds, f"Try again in {seconds} s."
+    elif status == 429:
+        hint = "Wait before calling again."
+    if status < 400 and "location" in reply.headers:
+        details["location"] = reply.headers["location"]
+        hint = "The redirect was not followed. The operator can correct base_url, or add to follow_origins."
+    uncertain = request.writes and status in (502, 504)
+    if uncertain:
+        message, hint = f"{message} The write may have taken effect.", "Read the data to find out before you repeat it."
+    return CallError("upstream_error", message, hint, uncertain=uncertain, **details)
+
+
+def _error_body(request: Request, reply: Reply, login: Login) -> Any:
+    """JSON stays JSON when it is shortened, so that masks can find its members."""
+    content = content_of(request, reply, login) if reply.body else Text("")
+    if isinstance(content, Binary):
+        return f"<{len(content.data):,} bytes of {content.media_type}>"
+    if isinstance(content, Json):
+        return content.value if len(content.text) <= _ERROR_CHARACTERS else _shortened(content.value)
+    text = content.text
+    if "html" in content.media_type:
+        text = re.sub(r"(?is)<(script|style)\b.*?(</\1>|$)|<[^<>]*>", " ", text[:100_000])
+        return brief(" ".join(text.split()), 1_000)
+    return text if len(text) <= _ERROR_CHARACTERS else text[:_ERROR_CHARACTERS].rsplit(None, 1)[0] + "…"
+
+
+def _shortened(value: Any) -> Any:
+    room = _ERROR_CHARACTERS
+
+    def shorten(node: Any, depth: int) -> Any:
+        nonlocal room
+        if not isinstance(node, dict | list):
+            node = brief(node, 500) if isinstance(node, str) and len(node) > 500 else node
+            room -= len(str(node)) + 3
+            return node
+        room -= 3
+        if isinstance(node, list):
+            return [shorten(item, depth + 1) for item in node[:10] if room > 0 and depth < 8]
+        return {shorten(key, depth): shorten(each, depth + 1) for key, each in node.items() if room > 0 and depth < 8}
+
+    return shorten(value, 0)
+
+
+def _phrase(status: int) -> str:
+    try:
+        return HTTPStatus(status).phrase
+    except ValueError:
+        return ""
+
+
+def _is_unlabelled_text(declared: str, body: bytes) -> bool:
+    """A model can read a text file that was served as a download, and cannot read its base64."""
+    if media.essence(declared) != media.OCTETS or _NOT_TEXT.search(body):
+        return False
+    try:
+        body.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _decoded(body: bytes, declared: str) -> str:
+    charset = next((name for mark, name in _BYTE_ORDER_MARKS.items() if body.startswith(mark)), "")
+    charset = charset or media.charset(declared)
+    if not charset and body[:1] == b"<" and (found := _DECLARED_CHARSET.search(body[:1024])):
+        charset = found[1].decode()
+    if charset not in ("", "us-ascii", "ascii"):
+        with suppress(LookupError, UnicodeError):
+            return body.decode(charset, "replace")
+    try:
+        return body.decode()
+    except UnicodeDecodeError:
+        return body.decode("cp1252", "replace")

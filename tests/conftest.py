@@ -1,6 +1,9 @@
 import pytest
 from hypothesis import settings
 
+from spanway import redaction
+from tests.servers.notes import notes_api
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -22,8 +25,12 @@ def private_home(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def forgotten_secrets(monkeypatch):
     """One test's password must not be struck from another test's results."""
-    from spanway import redaction
-
     monkeypatch.setattr(redaction, "_lasting", set())
     monkeypatch.setattr(redaction, "_passing", {})
     monkeypatch.setattr(redaction, "_longest_first", ())
+
+
+@pytest.fixture
+def notes(tmp_path):
+    with notes_api(tmp_path) as api:
+        yield api

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 RelationKind = Literal["table", "view", "materialized view", "foreign table", "virtual table", "partition"]
 ValueKind = Literal[
@@ -71,20 +71,6 @@ class Relation:
         return alike[0] if len(alike) == 1 else next((column for column in alike if column.name == name), None)
 
 
-@dataclass(frozen=True, slots=True)
-class Function:
-    """A function, aggregate or macro that did not come with the engine. Overloads are listed one by one."""
-
-    schema: str
-    name: str
-    pure: bool
-    """The database declares it free of side effects."""
-    extension: str = ""
-    """The PostgreSQL extension that it belongs to."""
-    definition: str = ""
-    """The body of a DuckDB macro."""
-
-
 @dataclass(frozen=True, eq=False)
 class Schema:
     """The database at one moment. A change makes a new instance, hashed by identity, so it can key a cache."""
@@ -94,10 +80,13 @@ class Schema:
     """Where an unqualified name is looked for. The first is the default schema."""
     relations: Mapping[Name, Relation]
     """All but the engine's own catalogs, whatever the policy hides."""
-    functions: Sequence[Function] = ()
+    routines: Sequence[Sequence[Any]] = ()
+    """What the guard asks to know of functions and operators."""
     case_sensitive: bool = True
     """Whether `"T"` and `"t"`, quoted, are different tables."""
     version: str = ""
+    complete: bool = True
+    """False for the bare names that a large database starts with. No statement is judged against those."""
 
     @cached_property
     def listed(self) -> Sequence[Relation]:

@@ -1,0 +1,141 @@
+"""One source's database: its connections, its schema and its gates, as the tools use them."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
+
+from spanway.adapter import CallError, Context, Credential, Grant, Source
+from spanway_adapters.sql.address import locate, logged_in, tls_files
+from spanway_adapters.sql.dialects import dialect_for
+from spanway_adapters.sql.dialects.base import Connection, EngineError
+from spanway_adapters.sql.failures import explained
+from spanway_adapters.sql.gate import Gate
+from spanway_adapters.sql.guard import Guard
+from spanway_adapters.sql.pool import Pool
+from spanway_adapters.sql.rows import Bounds, Rows
+from spanway_adapters.sql.schema import Schema
+from spanway_adapters.sql.settings import DatabaseSettings
+from spanway_adapters.sql.sight import Sight
+from spanway_adapters.sql.statement import Statement
+from spanway_adapters.sql.transaction import transact
+from spanway_adapters.sql.watch import SchemaWatch
+
+T = TypeVar("T")
+
+_TICK_SECONDS = 5.0
+_SHARE_SPENT_QUEUED = 0.8
+"""Of a call's time. The rest is kept so that it hears `unavailable`, which says more than `timeout`."""
+_MOST_GATES = 256
+
+
+class Database:
+    """Making it reads no more than files. Its methods raise CallError."""
+
+    def __init__(self, source: Source[DatabaseSettings]) -> None:
+        self.settings = settings = source.settings
+        url, tls = locate(settings.database, source.folder), tls_files(settings.tls, source.folder)
+        self.dialect = dialect_for(url, tls, settings)
+        # The watch has a connection of its own, so that it never waits behind slow calls.
+        self._watch = SchemaWatch(self.dialect, self._new_pool(settings.credential, False, 1), source.changed)
+        self._pools: dict[tuple[Credential | None, bool], Pool] = {}
+        self._guarded: tuple[Schema, Guard] | None = None
+        self._gates: dict[Grant, Gate] = {}
+        self._timer: asyncio.TimerHandle | None = None
+
+    async def outline(self) -> Schema:
+        """The schema as far as it is known: a large one has only its names at first."""
+        self._timer = self._timer or asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
+        with self._explaining():
+            return await self._watch.latest()
+
+    async def recheck(self) -> None:
+        """Look for a change of schema now, unless that is costly and was done lately."""
+        await self._watch.recheck()
+
+    async def gate(self, grant: Grant) -> Gate:
+        try:
+            schema = await self._watch.current()
+        except EngineError as error:
+            raise explained(error, self.dialect) from None
+        gate = self._gates.get(grant)
+        if gate is None or gate.sight.schema is not schema:
+            gate = self._new_gate(schema, grant)
+        return gate
+
+    async def through_gate(self, grant: Grant, draft: Callable[[Gate], T]) -> T:
+        """What `draft` makes of the schema. A refusal counts only if the schema has not changed meanwhile."""
+        gate = await self.gate(grant)
+        try:
+            return draft(gate)
+        except CallError:
+            await self._watch.recheck()
+            if (fresh := await self.gate(grant)) is gate:
+                raise
+        return draft(fresh)
+
+    async def read(self, statement: Statement, bounds: Bounds, context: Context) -> Rows:
+        return await self._run(lambda connection: connection.run(statement, bounds), statement, context, False)
+
+    async def write(self, statements: Sequence[Statement], context: Context) -> Rows:
+        work = partial(transact, statements=statements, limits=context.grant.limits)
+        return await self._run(work, statements[0], context, True)
+
+    async def ask(self, question: Callable[[Connection], Awaitable[T]], credential: Credential | None) -> T:
+        """For the catalog only: data is read by statements that have passed a gate."""
+        with self._explaining():
+            return await self._pool(credential, False).use(question, self.settings.limits.timeout)
+
+    async def _run(
+        self, work: Callable[[Connection], Awaitable[Rows]], statement: Statement, context: Context, writes: bool
+    ) -> Rows:
+        patience = (context.deadline - asyncio.get_running_loop().time()) * _SHARE_SPENT_QUEUED
+        try:
+            return await self._pool(context.credential, writes).use(work, patience)
+        except EngineError as error:
+            if error.fault in ("no table", "no column"):
+                await self._watch.recheck()
+            sight = (await self.gate(context.grant)).sight
+            raise explained(error, self.dialect, sight, statement.text) from None
+
+    def guard(self, schema: Schema) -> Guard:
+        if self._guarded is None or self._guarded[0] is not schema:
+            self._guarded = schema, Guard(self.dialect.name, schema.routines, self.settings.safe_functions)
+            self._gates.clear()
+        return self._guarded[1]
+
+    def _new_gate(self, schema: Schema, grant: Grant) -> Gate:
+        gate = Gate(self.dialect, self.guard(schema), Sight(schema, grant))
+        if len(self._gates) >= _MOST_GATES:
+            self._gates.clear()  # Each reload of the config brings new grants.
+        self._gates[grant] = gate
+        return gate
+
+    def _pool(self, credential: Credential | None, writes: bool) -> Pool:
+        if (pool := self._pools.get((credential, writes))) is None:
+            pool = self._pools[credential, writes] = self._new_pool(credential, writes, self.settings.pool_size)
+        return pool
+
+    def _new_pool(self, credential: Credential | None, writes: bool, size: int) -> Pool:
+        return Pool(partial(self.dialect.connect, logged_in(self.dialect.url, credential), writes=writes), size)
+
+    @contextlib.contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except EngineError as error:
+            raise explained(error, self.dialect) from None
+
+    def _tick(self) -> None:
+        self._watch.tick()
+        for pool in self._pools.values():
+            pool.trim()
+        self._timer = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
+
+    async def aclose(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        await self._watch.aclose()
+        for pool in self._pools.values():
+            await pool.aclose()

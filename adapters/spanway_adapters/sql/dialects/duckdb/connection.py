@@ -1,0 +1,133 @@
+"""A DuckDB session, cut off from files, extensions and its own settings."""
+
+import contextlib
+import re
+from decimal import Decimal
+from typing import Any
+
+import duckdb
+
+from spanway import exactjson
+from spanway_adapters.sql.dialects.base import EngineError, Fault
+from spanway_adapters.sql.dialects.blocking import BlockingConnection
+from spanway_adapters.sql.dialects.duckdb.values import carrier, reader_for
+from spanway_adapters.sql.rows import Bounds, Collector, Rows
+from spanway_adapters.sql.statement import Statement
+from spanway_adapters.sql.values import digits
+
+LOCKED_DOWN: dict[str, Any] = {
+    "enable_external_access": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "lock_configuration": True,
+}
+_MOST_DIGITS = 38
+
+_FAULTS: tuple[tuple[type[Exception] | tuple[type[Exception], ...], Fault], ...] = (
+    (duckdb.PermissionException, "denied"),
+    (duckdb.TransactionException, "busy"),
+    (duckdb.OutOfMemoryException, "too large"),
+    ((duckdb.FatalException, duckdb.InternalException, duckdb.ConnectionException), "lost"),
+    ((duckdb.ParserException, duckdb.CatalogException), "malformed"),
+    ((duckdb.ProgrammingError, duckdb.DataError, duckdb.IntegrityError, duckdb.NotSupportedError), "bad value"),
+)
+_NO_TABLE = re.compile(r'Table with name "?(.*?)"? does not exist')
+_NO_COLUMN = re.compile(r'(?:Referenced(?: update)? column|have a column (?:named|with name)) "?([^"\s]+)')
+
+
+class DuckDbConnection(BlockingConnection):
+    _driver: duckdb.DuckDBPyConnection
+
+    def __init__(self, path: str, *, may_write: bool, writes: bool) -> None:
+        super().__init__()
+        self._path, self._may_write, self._writes = path, may_write, writes
+
+    def _open(self) -> None:
+        try:
+            try:
+                self._driver = duckdb.connect(self._path, read_only=not self._may_write, config=LOCKED_DOWN)
+            except duckdb.ConnectionException:
+                # A process opens a file in one mode, and another source or an older config chose the other.
+                # A read is as safe in either.
+                if self._writes:
+                    raise
+                self._driver = duckdb.connect(self._path, read_only=self._may_write, config=LOCKED_DOWN)
+        except duckdb.Error as error:
+            raise EngineError("unreachable", str(error).splitlines()[0]) from None
+
+    def _run(self, statement: Statement, bounds: Bounds) -> Rows:
+        numbers = {name: f"${at}" for at, name in enumerate(dict.fromkeys(statement.names), 1)}
+        sql = statement.joined(numbers[name] for name in statement.names)
+        parameters = [_bindable(statement.values[name]) for name in numbers]
+        try:
+            if len(self._driver.extract_statements(sql)) != 1:
+                raise EngineError("denied", "Only one statement may be sent.")
+            return self._write(sql, parameters, bounds) if self._writes else self._read(sql, parameters, bounds)
+        except duckdb.Error as error:
+            failure = _translated(error)
+            self.usable = self.usable and failure.fault != "lost"
+            raise failure from None
+
+    def _read(self, sql: str, parameters: list[Any], bounds: Bounds) -> Rows:
+        driver, collector = self._driver, Collector(bounds)
+        try:
+            driver.execute("BEGIN TRANSACTION READ ONLY").fetchall()
+            described = driver.execute(sql, parameters).description or []
+            columns, types = [column[0] for column in described], [column[1] for column in described]
+            carriers = [carrier(kind) for kind in types]
+            if any(carriers):
+                driver.abort()
+                casts = [f"cast(#{at} as {kind})" if kind else f"#{at}" for at, kind in enumerate(carriers, 1)]
+                driver.execute(f"select {', '.join(casts)} from (\n{sql}\n)", parameters)
+            while (cells := driver.fetchone()) is not None and collector.add(cells):
+                pass
+        finally:
+            self._end_read()
+        return collector.finish(columns, [reader_for(kind) for kind in types])
+
+    def _end_read(self) -> None:
+        try:
+            self._driver.abort()
+            self._driver.execute("ROLLBACK").fetchall()
+        except duckdb.Error:
+            self.usable = False
+
+    def _write(self, sql: str, parameters: list[Any], bounds: Bounds) -> Rows:
+        driver, collector, count = self._driver, Collector(bounds), 0
+        described = driver.execute(sql, parameters).description or []
+        while (cells := driver.fetchone()) is not None:
+            collector.add(cells)
+            count += 1
+        if driver.rowcount >= 0:
+            return Rows(affected=driver.rowcount)
+        readers = [reader_for(column[1], carried=False) for column in described]
+        return collector.finish([column[0] for column in described], readers, count)
+
+    async def _interrupt(self) -> None:
+        with contextlib.suppress(duckdb.Error):
+            self._driver.interrupt()
+
+    def _close(self) -> None:
+        self._driver.close()
+
+
+def _bindable(value: Any) -> Any:
+    if isinstance(value, float):
+        written = digits(value)
+        return Decimal(written) if "e" not in written.lower() and len(written) <= _MOST_DIGITS else float(value)
+    if isinstance(value, list):
+        return [_bindable(item) for item in value]
+    return exactjson.dumps(value) if isinstance(value, dict) else value
+
+
+def _translated(error: duckdb.Error) -> EngineError:
+    # The further lines suggest names, among them those of tables that the policy hides.
+    message = str(error).partition("\n")[0]
+    if missing := _NO_TABLE.search(message):
+        return EngineError("no table", message, name=missing[1])
+    if missing := _NO_COLUMN.search(message):
+        return EngineError("no column", message, name=missing[1])
+    if "read-only mode" in message:
+        return EngineError("denied", message)
+    return EngineError(next((fault for kinds, fault in _FAULTS if isinstance(error, kinds)), "other"), message)

@@ -1,0 +1,92 @@
+"""The information schema of MySQL and MariaDB. Joins between its tables are slow, so there are next to none."""
+
+import re
+from collections.abc import Mapping
+from typing import ClassVar
+
+from spanway_adapters.sql.dialects.base import Connection, Power
+from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, fetch
+from spanway_adapters.sql.schema import ValueKind
+
+_OWN = "not in ('information_schema', 'mysql', 'performance_schema', 'sys')"
+_THE_RELATION = "table_schema = :schema and table_name = :name"
+_GRANTED = re.compile(r"GRANT (.*?) ON (\S+)")
+_WRITING = ("ALL PRIVILEGES", "INSERT", "UPDATE", "DELETE", "CREATE", "ALTER", "DROP")
+_ADMINISTERING = ("ALL PRIVILEGES", "SUPER", "FILE", "CREATE USER", "SHUTDOWN")
+
+_SUMS = " union all ".join(
+    f"select count(*), sum(crc32(concat_ws(' ', {owner}, {columns})))"
+    f" from information_schema.{table} where {owner} {_OWN}"
+    for table, owner, columns in (
+        ("tables", "table_schema", "table_name, engine, table_comment"),
+        ("columns", "table_schema", "table_name, column_name, column_type, is_nullable, column_key, column_comment"),
+        ("referential_constraints", "constraint_schema", "table_name, constraint_name, update_rule, delete_rule"),
+        ("views", "table_schema", "table_name, view_definition"),
+        ("routines", "routine_schema", "routine_name, sql_data_access, last_altered"),
+    )
+)
+
+
+class MySqlCatalog(QueriedCatalog):
+    kinds: ClassVar[Mapping[ValueKind, str]] = {
+        "integer": "tinyint smallint mediumint int bigint year bit",
+        "decimal": "decimal",
+        "float": "float double",
+        "text": "char varchar tinytext text mediumtext longtext",
+        "enum": "enum set",
+        "uuid": "uuid",
+        "binary": "binary varbinary tinyblob blob mediumblob longblob",
+        "date": "date",
+        "time": "time",
+        "timestamp": "datetime timestamp",
+        "json": "json",
+    }
+    queries = Queries(
+        session="select database(), substring_index(version(), '-', 1), @@lower_case_table_names = 0, database()",
+        relations=f"""
+            select table_schema, table_name, if(table_type = 'VIEW', 'view', 'table'),
+                if(table_type = 'VIEW', '', table_comment),
+                if(table_type = 'VIEW', (
+                    select max(view_definition) from information_schema.views v
+                    where cast(v.table_schema as binary) = t.table_schema
+                        and cast(v.table_name as binary) = t.table_name
+                ), ''),
+                engine is null or engine in (select engine from information_schema.engines where transactions = 'YES')
+            from information_schema.tables t
+            where table_schema {_OWN} and table_type in ('BASE TABLE', 'SYSTEM VERSIONED', 'VIEW')
+        """,
+        columns=f"""
+            select table_schema, table_name, column_name, cast(column_type as char), cast(data_type as char),
+                is_nullable = 'YES',
+                if(extra like '%auto_increment%', 'auto_increment', nullif(cast(column_default as char), 'NULL')),
+                coalesce(generation_expression, '') <> '', cast(column_comment as char),
+                if(data_type in ('enum', 'set'), cast(column_type as char), null)
+            from information_schema.columns where table_schema {_OWN} order by ordinal_position
+        """,
+        keys=f"""
+            select table_schema, table_name, constraint_name, column_name,
+                referenced_table_schema, referenced_table_name, referenced_column_name,
+                (constraint_schema, constraint_name) in (
+                    select constraint_schema, constraint_name from information_schema.referential_constraints
+                    where concat(update_rule, delete_rule) regexp 'CASCADE|SET')
+            from information_schema.key_column_usage
+            where table_schema {_OWN} and (constraint_name = 'PRIMARY' or referenced_table_name is not null)
+            order by constraint_name, ordinal_position
+        """,
+        fingerprint=_SUMS,
+        indexes=f"""
+            select index_name, non_unique = 0, column_name from information_schema.statistics
+            where {_THE_RELATION} and index_name <> 'PRIMARY' order by index_name, seq_in_index
+        """,
+        estimate=f"select nullif(table_rows, 0) from information_schema.tables where {_THE_RELATION}",
+    )
+
+    async def powers(self, connection: Connection) -> Mapping[Power, str]:
+        grants = [grant for [line] in await fetch(connection, "show grants") if (grant := _GRANTED.match(line))]
+        held = {(right.partition(" (")[0], grant[2]) for grant in grants for right in grant[1].split(", ")}
+        found: dict[Power, str] = {}
+        if rights := sorted({right for right, scope in held if right in _ADMINISTERING and scope == "*.*"}):
+            found["administer"] = f"administer the server ({', '.join(rights)})"
+        if scopes := sorted({scope for right, scope in held if right in _WRITING}):
+            found["write"] = f"write to {', '.join(scopes[:5])}"
+        return found

@@ -1,0 +1,153 @@
+"""A MySQL or MariaDB session on PyMySQL."""
+
+import contextlib
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import pymysql
+from pymysql.constants import CLIENT
+from pymysql.cursors import SSCursor
+
+from spanway import exactjson
+from spanway_adapters.sql.dialects.base import EngineError, Fault
+from spanway_adapters.sql.dialects.blocking import BlockingConnection, in_thread
+from spanway_adapters.sql.dialects.mysql.values import reader_for
+from spanway_adapters.sql.rows import Bounds, Collector, Rows
+from spanway_adapters.sql.statement import Statement
+from spanway_adapters.sql.values import digits
+
+# These hold whatever the URL says. Cells stay bytes, so that no value passes through a lossy type.
+_FIXED: Mapping[str, Any] = {
+    "charset": "utf8mb4",
+    "use_unicode": False,
+    "conv": {},
+    "autocommit": True,
+    "local_infile": False,
+    "client_flag": CLIENT.FOUND_ROWS,
+    "program_name": "spanway",
+}
+# Under these modes the server would read quotes, or the whole grammar, otherwise than the guard does.
+_FOREIGN_MODES = {"ANSI", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "DB2", "MAXDB", "MSSQL", "ORACLE", "POSTGRESQL"}
+
+# The only way to stop a result is to end the session, so a few unwanted rows are read and dropped instead.
+_SPARE_ROWS, _SPARE_SECONDS = 2000, 0.02
+
+_FAULTS: dict[int, Fault] = {
+    1146: "no table",
+    1054: "no column",
+    1153: "too large",
+    1301: "too large",
+    **dict.fromkeys((1053, 1927, 2006, 2013, 2014, 4031), "lost"),
+    **dict.fromkeys((1205, 1213), "busy"),
+    **dict.fromkeys((1317, 1969, 3024), "timeout"),
+    **dict.fromkeys((1044, 1142, 1143, 1227, 1290, 1370, 1792), "denied"),
+    **dict.fromkeys((1052, 1111, 1136, 1191, 1222, 3105), "malformed"),
+    **dict.fromkeys((1210, 1265, 1364, 1366, 1525, 1644, 3819), "bad value"),
+}
+_FAULTS_BY_STATE: dict[str, Fault] = {"42": "malformed", **dict.fromkeys(("21", "22", "23"), "bad value")}
+_REFUSED_LOGIN = (1044, 1045, 1130, 1698, 1862, 3118)
+_MISSING = re.compile(r"(?:Table '[^.]*\.|Unknown column ')(.*?)'")
+
+
+class MySqlConnection(BlockingConnection):
+    _driver: Any = None
+
+    def __init__(self, options: Mapping[str, Any], backstop_seconds: float, *, writes: bool) -> None:
+        super().__init__()
+        self._options, self._backstop_seconds, self._writes = {**options, **_FIXED}, backstop_seconds, writes
+        self._select_limit = 0
+        self._killed = False
+        self.is_mariadb = False
+
+    def _open(self) -> None:
+        try:
+            # The driver's connect_timeout does not cover the greeting, which a stalled server never sends.
+            self._driver = pymysql.connect(**{**self._options, "read_timeout": self._options["connect_timeout"]})
+            self._configure()
+            self._driver._read_timeout = self._backstop_seconds + 5
+        except (pymysql.Error, OSError, TypeError, RuntimeError) as error:
+            refused = error.args and error.args[0] in _REFUSED_LOGIN
+            raise EngineError("login" if refused else "unreachable", str(error.args[-1])) from None
+
+    def _configure(self) -> None:
+        cursor = self._driver.cursor()
+        cursor.execute("select @@version, @@session.sql_mode, connection_id()")
+        version, modes, self._number = (cell.decode() for cell in cursor.fetchone())
+        self.is_mariadb = "mariadb" in version.lower()
+        kept = ",".join(mode for mode in modes.split(",") if mode not in _FOREIGN_MODES)
+        seconds = int(self._backstop_seconds)
+        backstop = f"max_statement_time = {seconds}" if self.is_mariadb else f"max_execution_time = {seconds * 1000}"
+        cursor.execute(f"set session sql_mode = '{kept}', session {backstop}")
+        if not self._writes:
+            # On the session, because DDL commits its way out of a read-only transaction.
+            cursor.execute("set session transaction read only")
+
+    def _run(self, statement: Statement, bounds: Bounds) -> Rows:
+        sql = statement.joined(self._literal(statement.values[name]) for name in statement.names)
+        cursor = SSCursor(self._driver)
+        try:
+            if not self._writes and self._select_limit != bounds.rows + 1:
+                self._driver.query(f"set session sql_select_limit = {bounds.rows + 1}")
+                self._select_limit = bounds.rows + 1
+            affected = cursor.execute(sql)
+            return self._collect(cursor, bounds) if cursor.description else Rows(affected=affected)
+        except pymysql.Error as error:
+            failure = _translated(error)
+            self.usable = self.usable and self._driver.open and failure.fault != "lost"
+            raise failure from None
+        finally:
+            if result := self._driver._result:
+                result.unbuffered_active = False  # Or the driver would read all the rest when it lets go of it.
+
+    def _collect(self, cursor: Any, bounds: Bounds) -> Rows:
+        fields, collector, count = cursor._result.fields, Collector(bounds), 0
+        give_up = 0.0
+        while (cells := cursor.read_next()) is not None:
+            count += 1
+            if collector.add(cells) or self._writes:
+                continue
+            give_up = give_up or time.monotonic() + _SPARE_SECONDS
+            if collector.surplus > _SPARE_ROWS or time.monotonic() > give_up:
+                self._kill()
+                break
+        return collector.finish([field.name for field in fields], [reader_for(field) for field in fields], count)
+
+    def _literal(self, value: Any) -> str:
+        """The driver has no server-side parameters. The spaces keep a literal from joining the text beside it."""
+        match value:
+            case None:
+                written = "NULL"
+            case bool() | int():
+                written = str(value)
+            case float():
+                written = digits(value)
+            case _:
+                written = self._driver.escape(value if isinstance(value, str | bytes) else exactjson.dumps(value))
+        return f" {written} "
+
+    async def _interrupt(self) -> None:
+        if not self._killed:
+            await in_thread(self._kill)
+
+    def _kill(self) -> None:
+        """Ends the whole session: an early KILL QUERY would miss, and a late one could hit the next call."""
+        self.usable, self._killed = False, True
+        with contextlib.suppress(pymysql.Error, OSError):
+            options = {**self._options, "read_timeout": self._options["connect_timeout"]}
+            with pymysql.connect(**options) as other:
+                other.query(f"kill connection {self._number}")
+
+    def _close(self) -> None:
+        if self._driver:
+            self._driver.close()
+
+
+def _translated(error: pymysql.Error) -> EngineError:
+    if len(error.args) < 2 or not isinstance(error, pymysql.DatabaseError):
+        return EngineError("lost", "the connection is closed")
+    number, message = error.args[:2]
+    fault = _FAULTS.get(number) or _FAULTS_BY_STATE.get((getattr(error, "sqlstate", None) or "")[:2], "other")
+    missing = _MISSING.match(message)
+    return EngineError(fault, message, name=missing[1] if missing else "")

@@ -1,0 +1,135 @@
+"""PostgreSQL's catalog."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from spanway_adapters.sql.dialects.base import Connection, Power
+from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, fetch
+from spanway_adapters.sql.schema import ValueKind
+
+_OWN_SCHEMA = "n.nspname !~ '^pg_' and n.nspname <> 'information_schema'"
+_RELATIONS = "pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace"
+_READABLE = f"""
+    c.relkind in ('r', 'p', 'v', 'm', 'f') and {_OWN_SCHEMA} and has_schema_privilege(n.oid, 'usage')
+    and (has_any_column_privilege(c.oid, 'select, insert, update') or has_table_privilege(c.oid, 'delete'))
+"""
+_THE_RELATION = f"(select c.oid from {_RELATIONS} where n.nspname = :schema and c.relname = :name)"
+
+# Objects numbered below 16384 came with the server.
+_LASTING = "oid >= 16384 and relpersistence <> 't'"
+# A row's xmin changes with each DDL statement that touches it, and not with VACUUM or ANALYZE.
+_VERSIONS = " union all ".join(
+    f"select count(*), sum(xmin::text::bigint) from pg_catalog.{table} where {condition}"
+    for table, condition in {
+        "pg_class": _LASTING,
+        "pg_attribute": f"attrelid in (select oid from pg_catalog.pg_class where {_LASTING})",
+        "pg_description": "objoid >= 16384",
+        "pg_namespace": "nspname !~ '^pg_'",
+        "pg_inherits": "true",
+        **dict.fromkeys(("pg_constraint", "pg_enum", "pg_operator", "pg_proc", "pg_rewrite"), "oid >= 16384"),
+    }.items()
+)
+
+_POWERS = f"""
+    select
+        (select rolsuper from pg_catalog.pg_roles where rolname = current_user),
+        (select string_agg(rolname, ', ') from pg_catalog.pg_roles where pg_has_role(oid, 'usage') and rolname in
+            ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program', 'pg_signal_backend')),
+        (select count(*) from {_RELATIONS} where c.relkind in ('r', 'p', 'f') and not c.relispartition and {_OWN_SCHEMA}
+            and (has_any_column_privilege(c.oid, 'insert, update') or has_table_privilege(c.oid, 'delete, truncate')))
+"""
+
+
+class PostgresCatalog(QueriedCatalog):
+    kinds: ClassVar[Mapping[ValueKind, str]] = {
+        "integer": "int2 int4 int8 oid",
+        "decimal": "numeric",
+        "float": "float4 float8",
+        "boolean": "bool",
+        "text": "text varchar bpchar name citext",
+        "enum": "enum",
+        "uuid": "uuid",
+        "binary": "bytea",
+        "date": "date",
+        "time": "time timetz",
+        "timestamp": "timestamp timestamptz",
+        "interval": "interval",
+        "json": "json jsonb",
+        "array": "array",
+    }
+    queries = Queries(
+        session="""
+            select current_database(), split_part(current_setting('server_version'), ' ', 1), true, path.name
+            from (select) one left join unnest(current_schemas(false)) with ordinality path (name, place) on true
+            order by path.place
+        """,
+        relations=f"""
+            select n.nspname, c.relname,
+                case when c.relispartition then 'partition' when c.relkind = 'v' then 'view'
+                    when c.relkind = 'm' then 'materialized view' when c.relkind = 'f' then 'foreign table'
+                    else 'table' end,
+                d.description, case when c.relkind in ('v', 'm') then pg_get_viewdef(c.oid) end, true
+            from {_RELATIONS} left join pg_catalog.pg_description d
+                on d.objoid = c.oid and d.classoid = c.tableoid and d.objsubid = 0
+            where {_READABLE}
+        """,
+        parents=f"""
+            select n.nspname, c.relname, pn.nspname, p.relname
+            from {_RELATIONS} join pg_catalog.pg_inherits i on i.inhrelid = c.oid
+                join pg_catalog.pg_class p on p.oid = i.inhparent
+                join pg_catalog.pg_namespace pn on pn.oid = p.relnamespace
+            where c.relkind in ('r', 'p', 'f') order by i.inhseqno
+        """,
+        columns=f"""
+            select n.nspname, c.relname, a.attname, format_type(a.atttypid, a.atttypmod),
+                case b.typcategory when 'A' then 'array' when 'E' then 'enum' else b.typname end, not a.attnotnull,
+                case when a.attidentity <> '' then 'identity' else pg_get_expr(e.adbin, e.adrelid) end,
+                a.attgenerated <> '', d.description,
+                case when b.typcategory in ('A', 'E') then array(
+                    select enumlabel::text from pg_catalog.pg_enum
+                    where enumtypid in (b.oid, b.typelem) order by enumsortorder) end
+            from {_RELATIONS}
+                join pg_catalog.pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+                join pg_catalog.pg_type t on t.oid = a.atttypid
+                join pg_catalog.pg_type b on b.oid = coalesce(nullif(t.typbasetype, 0), t.oid)
+                left join pg_catalog.pg_attrdef e on e.adrelid = c.oid and e.adnum = a.attnum
+                left join pg_catalog.pg_description d
+                    on d.objoid = c.oid and d.classoid = c.tableoid and d.objsubid = a.attnum
+            where {_READABLE} and has_column_privilege(c.oid, a.attnum, 'select, insert, update')
+            order by c.oid, a.attnum
+        """,
+        keys=f"""
+            select n.nspname, c.relname, k.conname,
+                (select attname from pg_catalog.pg_attribute where attrelid = c.oid and attnum = part.own),
+                tn.nspname, t.relname,
+                (select attname from pg_catalog.pg_attribute where attrelid = t.oid and attnum = part.target),
+                k.confdeltype in ('c', 'n', 'd') or k.confupdtype in ('c', 'n', 'd')
+            from {_RELATIONS}
+                join pg_catalog.pg_constraint k on k.conrelid = c.oid and k.contype in ('p', 'f')
+                cross join unnest(k.conkey, k.confkey) with ordinality part (own, target, place)
+                left join pg_catalog.pg_class t on t.oid = k.confrelid
+                left join pg_catalog.pg_namespace tn on tn.oid = t.relnamespace
+            where {_OWN_SCHEMA} and (k.conparentid = 0 or t.relispartition is not true)
+            order by c.oid, k.conname, part.place
+        """,
+        fingerprint=_VERSIONS,
+        indexes=f"""
+            select c.relname, i.indisunique, pg_get_indexdef(i.indexrelid, place, true)
+            from pg_catalog.pg_index i join pg_catalog.pg_class c on c.oid = i.indexrelid
+                cross join generate_series(1, i.indnkeyatts) place
+            where i.indrelid = {_THE_RELATION} and not i.indisprimary order by c.relname, place
+        """,
+        estimate=f"""
+            select sum(reltuples::bigint) from pg_catalog.pg_class where reltuples > 0 and relkind <> 'p'
+                and (oid = {_THE_RELATION} or oid in (select relid from pg_partition_tree({_THE_RELATION})))
+        """,
+    )
+
+    async def powers(self, connection: Connection) -> Mapping[Power, str]:
+        [[superuser, roles, writable]] = await fetch(connection, _POWERS)
+        found: dict[Power, str] = {}
+        if superuser or roles:
+            found["administer"] = "do anything, as a superuser" if superuser else f"act as {roles}"
+        if writable:
+            found["write"] = f"write to {writable} of the tables"
+        return found

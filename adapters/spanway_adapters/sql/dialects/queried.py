@@ -1,0 +1,140 @@
+"""Reflection from a few queries that each cover the whole database, where an inspector would ask table by table."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, ClassVar
+
+from spanway_adapters.sql.dialects.base import Catalog, Connection, Index
+from spanway_adapters.sql.schema import Column, ForeignKey, Name, Relation, Schema, ValueKind
+from spanway_adapters.sql.statement import Statement
+
+Table = Sequence[Sequence[Any]]
+
+_CHOICE = re.compile(r"'((?:[^']|'')*)'")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Queries:
+    """An engine's catalog queries, each with the columns that it must give. An empty one gives no rows."""
+
+    session: str
+    """database, version, case_sensitive, schema: a row for each schema of the search path."""
+    relations: str
+    """schema, name, kind, comment, definition, transactional"""
+    parents: str = ""
+    """schema, name, parent's schema, parent's name"""
+    columns: str
+    """schema, table, name, type, plain type, nullable, default, generated, comment, choices: in the table's order."""
+    keys: str
+    """schema, table, key, column, target's schema, table and column, cascades: in order. No target: primary key."""
+    fingerprint: str
+    indexes: str
+    """name, unique, column: in order, for :schema and :name."""
+    estimate: str
+    """One number, for :schema and :name."""
+
+
+async def fetch(connection: Connection, sql: str, relation: Relation | None = None) -> Table:
+    values = {"schema": relation.schema, "name": relation.name} if relation else {}
+    return (await connection.run(Statement.own(sql, values))).rows if sql else []
+
+
+class QueriedCatalog(Catalog):
+    queries: Queries
+    kinds: ClassVar[Mapping[ValueKind, str]]
+    """The plain types of each kind, with spaces between."""
+
+    def __init__(self) -> None:
+        self._kind_of = {plain: kind for kind, plains in self.kinds.items() for plain in plains.split()}
+
+    def kind(self, plain: str) -> ValueKind:
+        return self._kind_of.get(plain, "other")
+
+    async def outline(self, connection: Connection) -> Schema:
+        return _outline(await fetch(connection, self.queries.session), await fetch(connection, self.queries.relations))
+
+    async def schema(self, connection: Connection) -> Schema:
+        queries, outline = self.queries, await self.outline(connection)
+        columns = await self.columns(connection, outline)
+        keys, parents = await fetch(connection, queries.keys), await fetch(connection, queries.parents)
+        return await asyncio.to_thread(self._completed, outline, columns, keys, parents)
+
+    async def columns(self, connection: Connection, outline: Schema) -> Table:
+        return await fetch(connection, self.queries.columns)
+
+    def _completed(self, outline: Schema, columns: Table, keys: Table, parents: Table) -> Schema:
+        columns_of, keys_of, parents_of = _by_relation(columns), _by_relation(keys), _by_relation(parents)
+        relations = {
+            name: replace(
+                relation,
+                columns=tuple(self._column(*row) for row in columns_of[name]),
+                primary_key=tuple(column for _, column, _, target, *_ in keys_of[name] if target is None),
+                foreign_keys=tuple(_foreign_keys(keys_of[name])),
+                parents=tuple((schema, parent) for schema, parent in parents_of[name]),
+            )
+            for name, relation in outline.relations.items()
+        }
+        return replace(outline, relations=relations, complete=True)
+
+    def _column(self, *row: Any) -> Column:
+        name, declared, plain, nullable, default, generated, comment, choices = row
+        kind = self.kind(plain)
+        return Column(name, declared, kind, bool(nullable), default, bool(generated), comment or "", _choices(choices))
+
+    async def fingerprint(self, connection: Connection) -> object:
+        return await fetch(connection, self.queries.fingerprint)
+
+    async def indexes(self, connection: Connection, relation: Relation) -> Sequence[Index]:
+        rows = await fetch(connection, self.queries.indexes, relation)
+        return [
+            Index(name, bool(unique), tuple(row[2] or "(expression)" for row in parts))
+            for (name, unique), parts in groupby(rows, lambda row: row[:2])
+        ]
+
+    async def estimate(self, connection: Connection, relation: Relation) -> int | None:
+        rows = await fetch(connection, self.queries.estimate, relation)
+        return int(rows[0][0]) if rows and rows[0][0] is not None else None
+
+
+def _outline(session: Table, relations: Table) -> Schema:
+    database, version, case_sensitive, default = session[0]
+    made = [
+        Relation(
+            schema,
+            name,
+            name if schema == default else f"{schema}.{name}",
+            kind,
+            comment or "",
+            definition=definition or "",
+            transactional=bool(transactional),
+        )
+        for schema, name, kind, comment, definition, transactional in relations
+    ]
+    made.sort(key=lambda relation: (relation.schema != default, relation.label.casefold(), relation.label))
+    path = tuple(row[3] for row in session if row[3])
+    by_name = {relation.key: relation for relation in made}
+    return Schema(database or "", path, by_name, case_sensitive=bool(case_sensitive), version=version, complete=False)
+
+
+def _choices(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    """From a list, or from a type such as `enum('a', 'b')`."""
+    if isinstance(given, str):
+        return tuple(choice.replace("''", "'") for choice in _CHOICE.findall(given))
+    return tuple(given or ())
+
+
+def _by_relation(rows: Table) -> defaultdict[Name, list[Sequence[Any]]]:
+    grouped: defaultdict[Name, list[Sequence[Any]]] = defaultdict(list)
+    for schema, name, *rest in rows:
+        grouped[schema, name].append(rest)
+    return grouped
+
+
+def _foreign_keys(rows: Table) -> Iterator[ForeignKey]:
+    for _, parts in groupby((row for row in rows if row[3] is not None), lambda row: row[0]):
+        _, columns, schemas, tables, targets, cascades = zip(*parts, strict=True)
+        yield ForeignKey(columns, (schemas[0], tables[0]), tuple(filter(None, targets)), bool(cascades[0]))

@@ -1,0 +1,29 @@
+"""SQLite."""
+
+from pathlib import Path
+
+from sqlalchemy.dialects.sqlite.base import SQLiteDialect
+from sqlalchemy.engine import URL
+
+from spanway_adapters.sql.dialects.base import Connection, Dialect
+from spanway_adapters.sql.dialects.sqlite.catalog import SqliteCatalog
+from spanway_adapters.sql.dialects.sqlite.connection import SqliteConnection
+
+
+class Sqlite(Dialect):
+    name = "sqlite"
+    title = "SQLite"
+    catalog = SqliteCatalog()
+    compiler = SQLiteDialect(paramstyle="named")
+    explain = "EXPLAIN QUERY PLAN "
+    takes_login = False
+    loosely_typed = True
+
+    async def connect(self, url: URL, *, writes: bool) -> Connection:
+        mode = "rw" if writes and url.query.get("mode") != "ro" else "ro"
+        immutable = "&immutable=1" if url.query.get("immutable") in ("1", "true") else ""
+        uri = f"{Path(url.database or '').as_uri()}?mode={mode}{immutable}"
+        return await SqliteConnection(uri, writes=writes).opened()
+
+
+DIALECT = Sqlite

@@ -1,0 +1,86 @@
+"""SQLite's catalog."""
+
+import contextlib
+import sqlite3
+from collections.abc import Mapping
+from typing import ClassVar
+
+from spanway_adapters.sql.dialects.base import Connection, EngineError
+from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, Table, fetch
+from spanway_adapters.sql.schema import Schema, ValueKind
+
+_OWN = r"m.type in ('table', 'view') and m.name not like 'sqlite\_%' escape '\'"
+_STORED = "m.type = 'table' and m.rootpage > 0"
+# The tables in which a virtual table keeps its data are folded into it, as partitions are.
+_SHADOWS = "select name from pragma_table_list where type = 'shadow'" if sqlite3.sqlite_version_info >= (3, 37) else ""
+
+# A lone INTEGER PRIMARY KEY is the rowid: never null, and filled in when it is left out.
+_ROWID = "(c.pk and lower(c.type) = 'integer' and sum(c.pk) over (partition by m.name) = 1)"
+_COLUMNS = f"""
+    select 'main', m.name, c.name, c.type, lower(c.type), not c."notnull" and not {_ROWID},
+        case when {_ROWID} then 'rowid' else c.dflt_value end, c.hidden in (2, 3), null, null
+    from sqlite_master m join pragma_table_xinfo(m.name) c
+    where c.hidden <> 1 and {{which}} order by m.name, c.cid
+"""
+
+
+class SqliteCatalog(QueriedCatalog):
+    # A declared type is any text at all, in which SQLite itself looks for such parts, in order.
+    kinds: ClassVar[Mapping[ValueKind, str]] = {
+        "integer": "int",
+        "text": "char clob text json uuid",
+        "binary": "blob",
+        "float": "real floa doub",
+        "boolean": "bool",
+        "timestamp": "datetime timestamp",
+        "date": "date",
+        "time": "time",
+        "decimal": "num dec",
+    }
+    queries = Queries(
+        session="select 'main', sqlite_version(), false, 'main'",
+        relations=f"""
+            select 'main', m.name,
+                case when m.type = 'view' then 'view' when m.name in ({_SHADOWS}) then 'partition'
+                    when {_STORED} then 'table' else 'virtual table' end,
+                null, case when not ({_STORED}) then m.sql end, true
+            from sqlite_master m where {_OWN}
+        """,
+        parents=f"""
+            select 'main', m.name, 'main', owner.name from sqlite_master m join sqlite_master owner
+                on owner.type = 'table' and owner.rootpage = 0 and instr(m.name, owner.name || '_') = 1
+            where m.name in ({_SHADOWS})
+        """,
+        columns=_COLUMNS.format(which=f"{_OWN} and {_STORED}"),
+        keys=f"""
+            select 'main', own, key, name, 'main', target, target_column, cascades from (
+                select m.name own, -1 key, c.name name, null target, null target_column, false cascades, c.pk place
+                from sqlite_master m join pragma_table_info(m.name) c where {_STORED} and c.pk
+                union all
+                select m.name, k.id, k."from", t.name,
+                    coalesce(k."to", (select name from pragma_table_info(t.name) where pk = k.seq + 1)),
+                    k.on_delete || k.on_update glob '*CASCADE*' or k.on_delete || k.on_update glob '*SET*', k.seq
+                from sqlite_master m join pragma_foreign_key_list(m.name) k
+                    join sqlite_master t on t.name = k."table" collate nocase and t.type = 'table' and t.rootpage > 0
+                where {_STORED}
+            ) order by own, key, place
+        """,
+        fingerprint="pragma schema_version",
+        indexes="""
+            select i.name, i."unique", c.name from pragma_index_list(:name) i join pragma_index_info(i.name) c
+            where i.origin <> 'pk' order by i.name, c.seqno
+        """,
+        estimate="select max(cast(stat as integer)) from sqlite_stat1 where tbl = :name",
+    )
+
+    def kind(self, plain: str) -> ValueKind:
+        return next((kind for part, kind in self._kind_of.items() if part in plain), "other")
+
+    async def columns(self, connection: Connection, outline: Schema) -> Table:
+        """A view of a dropped table, or a virtual table whose module is absent, must not fail the rest."""
+        rows = list(await super().columns(connection, outline))
+        for relation in outline.relations.values():
+            if relation.definition:
+                with contextlib.suppress(EngineError):
+                    rows += await fetch(connection, _COLUMNS.format(which="m.name = :name"), relation)
+        return rows

@@ -1,0 +1,55 @@
+"""An engine's error as something that a model, or an operator, can act on."""
+
+from spanway.adapter import CallError
+from spanway.errors import Code, did_you_mean
+from spanway_adapters.sql.dialects.base import Dialect, EngineError, Fault
+from spanway_adapters.sql.sight import Sight
+
+_LONGEST = 600
+_ANSWERS: dict[Fault, tuple[Code, str]] = {
+    "lost": ("unavailable", "The connection to the database was lost. Try again."),
+    "busy": ("unavailable", "Other work was in the way, and nothing was changed. Try again."),
+    "timeout": ("timeout", "Ask for less at a time."),
+    "denied": ("denied", "The database itself refused this."),
+    "too large": ("too_large", "Ask for less at a time."),
+    "other": ("upstream_error", ""),
+}
+
+
+def explained(error: EngineError, dialect: Dialect, sight: Sight | None = None, sql: str = "") -> CallError:
+    if error.fault in ("login", "unreachable"):
+        return _no_connection(error, dialect)
+    if sight and error.fault == "no table" and error.name:
+        return sight.no_table(error.name)
+    code, hint = _ANSWERS.get(error.fault, ("invalid_arguments", "Correct the statement and try again."))
+    message = error.message[:_LONGEST]
+    if sight and not sight.restricted:
+        message = f"{message.rstrip('.')}. {error.detail[:_LONGEST]}" if error.detail else message
+        hint = error.hint or hint
+    if sight and error.fault == "no column":
+        hint = _nearest_column(error.name, sight, sql, dialect)
+    return CallError(code, message if message.endswith((".", "!", "?")) else f"{message}.", hint)
+
+
+def _no_connection(error: EngineError, dialect: Dialect) -> CallError:
+    url = dialect.url
+    place = f"{url.host}:{url.port}" if url.port else url.host or url.database or "its default address"
+    reason = error.message[:_LONGEST].rstrip(".")
+    if error.fault == "login":
+        message = f"{dialect.title} at {place} refused the login: {reason}."
+        return CallError("unavailable", message, "Check the user name and the password.")
+    hint = "Check that it is running, and the URL's host, port and name." if url.host else "Check the database setting."
+    return CallError("unavailable", f"Cannot connect to {dialect.title} at {place}: {reason}.", hint)
+
+
+def _nearest_column(name: str, sight: Sight, sql: str, dialect: Dialect) -> str:
+    text = sql.casefold()
+    named = [relation for relation in sight.relations.values() if relation.name.casefold() in text]
+    columns = {column.name for relation in named for column in relation.columns}
+    bare = name.rpartition(".")[2].strip('"')
+    if bare in columns:
+        owners = [relation.label for relation in named if relation.column(bare)]
+        return f'"{bare}" is a column of {", ".join(owners[:5])}. Check which table or alias it is taken from.'
+    hint = did_you_mean(bare, sorted(columns), "Describe the table to see its columns.")
+    needs_quotes = any(column.casefold() == bare.casefold() and dialect.spell(column) != column for column in columns)
+    return f"{hint} It needs the quotes." if needs_quotes else hint

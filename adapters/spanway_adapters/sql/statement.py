@@ -1,0 +1,45 @@
+"""SQL on its way to a driver: text and values, kept apart."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Self
+
+Values = Mapping[str, Any]
+"""JSON values, and bytes."""
+
+_QUOTED_OR_PLACEHOLDER = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\[(?:[^]]|]])*]|::|:([a-z]\w*)""")
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    pieces: tuple[str, ...]
+    """The text around the placeholders, so one more than there are names."""
+    names: tuple[str, ...] = ()
+    values: Values = field(default_factory=dict)
+
+    @classmethod
+    def own(cls, sql: str, values: Values | None = None) -> Self:
+        """For SQL that Spanway wrote. A caller's is split by the guard, which knows each engine's quoting."""
+        return cls(*_split(sql), values or {})
+
+    @property
+    def text(self) -> str:
+        return self.joined(f":{name}" for name in self.names)
+
+    def joined(self, marks: Iterable[str]) -> str:
+        """The text with a mark in the place of each placeholder."""
+        if not self.names:
+            return self.pieces[0]
+        return self.pieces[0] + "".join([mark + piece for mark, piece in zip(marks, self.pieces[1:], strict=True)])
+
+    def after(self, prefix: str) -> "Statement":
+        return Statement((prefix + self.pieces[0], *self.pieces[1:]), self.names, self.values)
+
+
+@lru_cache(maxsize=256)
+def _split(sql: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    found = [match for match in _QUOTED_OR_PLACEHOLDER.finditer(sql) if match[1]]
+    starts, ends = [0, *(match.end() for match in found)], [*(match.start() for match in found), len(sql)]
+    return tuple(sql[start:end] for start, end in zip(starts, ends, strict=True)), tuple(match[1] for match in found)

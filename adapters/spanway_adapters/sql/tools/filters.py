@@ -1,0 +1,153 @@
+"""The arguments of a table tool, checked against the table and made ready to bind."""
+
+import base64
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from spanway import exactjson
+from spanway.adapter import CallError
+from spanway.errors import did_you_mean
+from spanway_adapters.sql import values
+from spanway_adapters.sql.schema import Column, Relation
+
+OPERATORS = ("eq", "ne", "gt", "gte", "lt", "lte", "in", "like", "is_null")
+MOST_IN_A_LIST = 1000
+
+_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d{1,4})?", re.ASCII)
+_DIRECTION = re.compile(r"(?:(-)|\+)?(.+?)(?:\s+(?:asc|(desc)))?", re.IGNORECASE | re.DOTALL)
+_TRUTHS = {"true": True, "false": False, "1": True, "0": False}
+_SPELT_AS_TEXT = ("text", "enum", "uuid", "float", "date", "time", "timestamp", "interval")
+
+
+class Test(NamedTuple):
+    """One condition without its values, so that it can key a cache."""
+
+    column: str
+    operator: str
+    """One of OPERATORS, `not_null`, or `like_as_text`."""
+    values: int = 1
+
+
+class Ordering(NamedTuple):
+    column: str
+    descending: bool = False
+
+
+class Binder:
+    """Gathers the values of one statement, which are named p1, p2 and so on."""
+
+    def __init__(self, relation: Relation, *, loosely_typed: bool) -> None:
+        self._relation, self._loosely_typed = relation, loosely_typed
+        self.values: dict[str, Any] = {}
+
+    def column(self, name: str) -> Column:
+        relation = self._relation
+        if (column := relation.column(name) or relation.column(name.strip('"`'))) is None:
+            names = [column.name for column in relation.columns]
+            hint = did_you_mean(name, names, f"It has {', '.join(names[:40])}.")
+            raise CallError("invalid_arguments", f'No column "{name[:200]}" in {relation.label}.', hint)
+        return column
+
+    def ordering(self, written: str) -> Ordering:
+        parts = None if self._relation.column(written) else _DIRECTION.fullmatch(written[:300].strip())
+        return Ordering(self.column(parts[2] if parts else written).name, bool(parts and (parts[1] or parts[3])))
+
+    def assigned(self, row: Mapping[str, Any]) -> tuple[str, ...]:
+        """Binds a row's values and returns the names of their columns, both in the table's order."""
+        given = {self.column(name).name: value for name, value in row.items()}
+        if len(given) < len(row):
+            raise CallError("invalid_arguments", "A column is named twice.", "Give each column one value.")
+        columns = [column for column in self._relation.columns if column.name in given]
+        for column in columns:
+            self.bind(column, given[column.name])
+        return tuple(column.name for column in columns)
+
+    def tests(self, where: Mapping[str, Any]) -> tuple[Test, ...]:
+        return tuple(test for name, wanted in where.items() for test in self._tests(self.column(name), wanted))
+
+    def _tests(self, column: Column, wanted: Any) -> Iterator[Test]:
+        if wanted == {}:
+            raise CallError("invalid_arguments", f"The condition on {column.name} is empty.", _OPERATORS_HINT)
+        for operator, value in wanted.items() if isinstance(wanted, dict) else [("eq", wanted)]:
+            yield self._test(column, operator, value)
+
+    def _test(self, column: Column, operator: str, value: Any) -> Test:
+        match operator, value:
+            case ("is_null", True) | ("eq", None):
+                return Test(column.name, "is_null", 0)
+            case ("is_null", False) | ("ne", None):
+                return Test(column.name, "not_null", 0)
+            case "in", list() if len(value) <= MOST_IN_A_LIST and None not in value:
+                for item in value:
+                    self._bind_compared(column, item)
+                return Test(column.name, "in", len(value))
+            case "like", str():
+                self._add(value)
+                return Test(column.name, "like" if column.kind == "text" else "like_as_text")
+            case "eq" | "ne" | "gt" | "gte" | "lt" | "lte", _ if value is not None:
+                self._bind_compared(column, value)
+                return Test(column.name, operator)
+        if operator not in OPERATORS:
+            raise CallError("invalid_arguments", f'No operator "{operator[:80]}".', _OPERATORS_HINT)
+        takes = _TAKES.get(operator, "a value other than null")
+        raise CallError(
+            "invalid_arguments", f'"{operator}" on {column.name} takes {takes}.', "Correct it and call again."
+        )
+
+    def _bind_compared(self, column: Column, value: Any) -> None:
+        if isinstance(value, list | dict) and column.kind not in ("array", "json", "other"):
+            hint = 'For any of several values, write {"in": [...]}.'
+            raise CallError("invalid_arguments", f"{column.name} is compared with one value.", hint)
+        self.bind(column, value)
+
+    def bind(self, column: Column, value: Any) -> None:
+        try:
+            self._add(None if value is None else _suited(column, value))
+        except ValueError:
+            if not self._loosely_typed or (column.kind == "binary" and isinstance(value, str)):
+                wanted = "base64" if column.kind == "binary" else f"a value of type {column.type}"
+                message = f"{column.name} takes {wanted}, not {exactjson.dumps(value)[:80]}."
+                raise CallError("invalid_arguments", message, "Correct it and call again.") from None
+            self._add(value)
+
+    def _add(self, value: Any) -> None:
+        self.values[f"p{len(self.values) + 1}"] = value
+
+
+_OPERATORS_HINT = f"Give a value, or an object with any of {', '.join(OPERATORS)}."
+_TAKES = {"in": f"a list of up to {MOST_IN_A_LIST} values, none null", "like": "a string", "is_null": "true or false"}
+
+
+def _suited(column: Column, value: Any) -> Any:
+    """The value in the column's own type. Given a text and a number, MySQL would find that 'abc' equals 0."""
+    match column.kind, value:
+        case "integer" | "decimal" | "float", str() if _NUMBER.fullmatch(value):
+            return value if column.kind == "float" else values.number(value)
+        case "integer" | "decimal", bool():
+            return int(value)
+        case "decimal" | "float", "NaN" | "Infinity" | "-Infinity":
+            return value
+        case "integer" | "decimal" | "float", str() | list() | dict():
+            raise ValueError
+        case "boolean", _:
+            return _truth(value)
+        case "binary", str():
+            return base64.b64decode(value, validate=True)
+        case "binary", _:
+            raise ValueError
+        case "json", _:
+            return value if _holds_json(value) else exactjson.dumps(value)
+        case kind, _ if kind in _SPELT_AS_TEXT and not isinstance(value, str):
+            return exactjson.dumps(value)
+    return value
+
+
+def _truth(value: Any) -> bool:
+    if (spelling := str(value).lower()) not in _TRUTHS:
+        raise ValueError
+    return _TRUTHS[spelling]
+
+
+def _holds_json(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith(("{", "[")) and not isinstance(values.document(value), str)

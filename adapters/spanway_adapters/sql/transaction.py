@@ -1,0 +1,75 @@
+"""A write: one transaction, which is rolled back unless all of it stays within the limits."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from spanway.adapter import CallError
+from spanway.config.sources import Limits
+from spanway_adapters.sql.dialects.base import STOP_SECONDS, Connection, EngineError
+from spanway_adapters.sql.rows import Bounds, Rows
+from spanway_adapters.sql.statement import Statement
+
+
+async def transact(connection: Connection, statements: Sequence[Statement], limits: Limits) -> Rows:
+    """The last statement's rows, with the count of all that were changed."""
+    try:
+        await connection.control("BEGIN")
+        rows, affected = Rows(), 0
+        for statement in statements:
+            rows = await connection.run(statement, Bounds(limits.rows, limits.result_bytes))
+            affected += rows.affected
+            check_affected(affected if rows.affected >= 0 else None, limits)
+        await _commit(connection)
+    except BaseException:
+        await _roll_back(connection)
+        raise
+    return replace(rows, affected=affected)
+
+
+def check_affected(count: int | None, limits: Limits) -> None:
+    if count is None:
+        raise CallError("denied", "The driver does not say how many rows a write changes. Nothing was changed.")
+    if count > limits.affected_rows:
+        raise CallError(
+            "denied",
+            f"This would change {count} rows, and one write may change {limits.affected_rows}. Nothing was changed.",
+            "Narrow it down, or ask the operator to raise limits.affected_rows.",
+        )
+
+
+async def _commit(connection: Connection) -> None:
+    """Once it is sent, the caller is owed its outcome, so a cancellation waits for that."""
+    committing = asyncio.ensure_future(connection.control("COMMIT"))
+    try:
+        await asyncio.wait([committing])
+    except asyncio.CancelledError:
+        await asyncio.wait([committing], timeout=STOP_SECONDS)
+    if not committing.done():
+        connection.usable = False
+        committing.cancel()
+        raise _unknown_outcome()
+    try:
+        committing.result()
+    except EngineError as error:
+        if error.fault == "lost":
+            raise _unknown_outcome() from None
+        raise
+
+
+def _unknown_outcome() -> CallError:
+    message = "The database did not answer the commit, so the write may or may not have taken effect."
+    return CallError("unavailable", message, "Read the rows before you try again.", uncertain=True)
+
+
+async def _roll_back(connection: Connection) -> None:
+    """Closing a connection rolls back too, so that is what becomes of one that cannot."""
+    if not connection.usable:
+        return
+    try:
+        await connection.control("ROLLBACK")
+    except EngineError:
+        connection.close()
+    except asyncio.CancelledError:
+        connection.close()
+        raise

@@ -1,0 +1,43 @@
+"""One suite for every engine: a test that takes `engine` runs on all five, or on those that its `engines` mark names."""
+
+import contextlib
+
+import pytest
+
+from tests.harness import bridge
+from tests.servers.databases import ENGINES, running_engine
+
+
+def pytest_generate_tests(metafunc):
+    if "engine" in metafunc.fixturenames:
+        mark = metafunc.definition.get_closest_marker("engines")
+        metafunc.parametrize("engine", mark.args if mark else ENGINES, indirect=True)
+
+
+@pytest.fixture(scope="session")
+def engines():
+    """Gives an engine by name, and starts it when it is first asked for."""
+    started = {}
+    with contextlib.ExitStack() as stack:
+
+        def engine(name):
+            if name not in started:
+                started[name] = stack.enter_context(running_engine(name))
+            return started[name]
+
+        yield engine
+
+
+@pytest.fixture
+def engine(request, engines):
+    return engines(request.param)
+
+
+@pytest.fixture
+def serving():
+    """A bridge with a database as its source `db`. Keyword arguments are that source's settings."""
+
+    def serve(database, **settings):
+        return bridge({"mode": "direct", "sources": {"db": {"database": database.url, **settings}}})
+
+    return serve

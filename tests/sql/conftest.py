@@ -1,4 +1,4 @@
-"""One suite for every engine: a test that takes `engine` runs on all five, or on those that its `engines` mark names."""
+"""One suite for every engine: a test that takes `engine` runs on all five, or those of its `engines` mark."""
 
 import contextlib
 
@@ -9,7 +9,8 @@ from tests.servers.databases import ENGINES, running_engine
 
 
 def pytest_generate_tests(metafunc):
-    if "engine" in metafunc.fixturenames:
+    marks = metafunc.definition.iter_markers("parametrize")
+    if "engine" in metafunc.fixturenames and not any("engine" in mark.args[0] for mark in marks):
         mark = metafunc.definition.get_closest_marker("engines")
         metafunc.parametrize("engine", mark.args if mark else ENGINES, indirect=True)
 

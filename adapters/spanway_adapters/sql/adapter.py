@@ -10,6 +10,7 @@ from spanway_adapters.sql.database import Database
 from spanway_adapters.sql.inventory import inventory_of, title_of
 from spanway_adapters.sql.settings import DatabaseSettings
 from spanway_adapters.sql.tools.named import NamedQueryTool, prepared
+from spanway_adapters.sql.trials import verify_restrictions
 
 
 class SqlAdapter(Adapter[DatabaseSettings]):
@@ -34,11 +35,9 @@ class SqlAdapter(Adapter[DatabaseSettings]):
         return await asyncio.to_thread(inventory_of, database, schema, self._named)
 
     async def verify(self, policy: Policy) -> Sequence[Finding]:
-        _verify_credentials(policy, await self._opened())
-        if policy.row_rules or policy.mask.columns:
-            at = ("row_rules",) if policy.row_rules else ("mask", "columns")
-            raise ConfigError(f"{'.'.join(at)} cannot be applied to this database.", "Use exclude instead.", at=at)
-        return ()
+        database = await self._opened()
+        _verify_credentials(policy, database)
+        return await verify_restrictions(policy, database)
 
     async def overview(self, grant: Grant) -> str:
         database = await self._opened()

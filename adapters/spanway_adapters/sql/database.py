@@ -16,6 +16,7 @@ from spanway_adapters.sql.guard import Guard
 from spanway_adapters.sql.pool import Pool
 from spanway_adapters.sql.rows import Bounds, Rows
 from spanway_adapters.sql.schema import Schema
+from spanway_adapters.sql.scope import Restrictions
 from spanway_adapters.sql.settings import DatabaseSettings
 from spanway_adapters.sql.sight import Sight
 from spanway_adapters.sql.statement import Statement
@@ -59,10 +60,12 @@ class Database:
             schema = await self._watch.current()
         except EngineError as error:
             raise explained(error, self.dialect) from None
-        gate = self._gates.get(grant)
-        if gate is None or gate.sight.schema is not schema:
-            gate = self._new_gate(schema, grant)
-        return gate
+        return self._gate(schema, grant)
+
+    def known_sight(self, grant: Grant) -> Sight | None:
+        """Without asking the database. None until the schema is complete, which `verify` awaits for any restriction."""
+        schema = self._watch.known
+        return self._gate(schema, grant).sight if schema and schema.complete else None
 
     async def through_gate(self, grant: Grant, draft: Callable[[Gate], T]) -> T:
         """What `draft` makes of the schema. A refusal counts only if the schema has not changed meanwhile."""
@@ -105,8 +108,10 @@ class Database:
             self._gates.clear()
         return self._guarded[1]
 
-    def _new_gate(self, schema: Schema, grant: Grant) -> Gate:
-        gate = Gate(self.dialect, self.guard(schema), Sight(schema, grant))
+    def _gate(self, schema: Schema, grant: Grant) -> Gate:
+        if (gate := self._gates.get(grant)) and gate.sight.schema is schema:
+            return gate
+        gate = Gate(self.dialect, Restrictions(schema, grant, self.guard(schema), self.settings.trusted))
         if len(self._gates) >= _MOST_GATES:
             self._gates.clear()  # Each reload of the config brings new grants.
         self._gates[grant] = gate

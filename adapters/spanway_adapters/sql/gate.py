@@ -5,9 +5,10 @@ from typing import Literal
 
 from spanway.adapter import CallError, Claims
 from spanway_adapters.sql.dialects.base import Dialect
-from spanway_adapters.sql.guard import Admitted, Guard
+from spanway_adapters.sql.guard import Admitted
+from spanway_adapters.sql.scope import Purpose, Restrictions, Scope
 from spanway_adapters.sql.sight import Sight
-from spanway_adapters.sql.statement import Statement, Values
+from spanway_adapters.sql.statement import Confinement, Statement, Values
 
 Author = Literal["caller", "spanway", "trusted"]
 """Who wrote the text: a model or a named query, a table tool, or a named query that is exempt from the policy."""
@@ -23,44 +24,48 @@ class Write:
 class Gate:
     """For one schema and one grant. A refusal is a CallError."""
 
-    def __init__(self, dialect: Dialect, guard: Guard, sight: Sight) -> None:
+    def __init__(self, dialect: Dialect, restrictions: Restrictions) -> None:
         self.dialect = dialect
-        self.sight = sight
-        self._guard = guard
+        self.sight = Sight(restrictions)
+        self._restrictions = restrictions
+        self._scope = Scope(restrictions, self.sight.no_table)
 
     def read(self, sql: str, values: Values, claims: Claims, author: Author = "caller") -> Statement:
         if self._unguarded(author):
             return Statement.own(sql, values)
-        return self._governed(self._guard.read(sql, values), author)
+        return _statement(self._admit(sql, values, claims, author, "read"))
 
     def explain(self, sql: str, values: Values, claims: Claims) -> Statement:
-        return self.read(sql, values, claims).after(self.dialect.explain)
+        return _statement(self._admit(sql, values, claims, "caller", "explain")).after(self.dialect.explain)
 
     def write(self, sql: str, values: Values, claims: Claims, author: Author = "caller") -> Write:
         if self._unguarded(author):
             return Write(Statement.own(sql, values))
-        admitted = self._guard.write(sql, values)
-        statement = self._governed(admitted, author)
-        self._check_target(admitted)
-        return Write(statement, self._governed(admitted.counting, author) if admitted.counting else None)
+        admitted = self._admit(sql, values, claims, author, "write")
+        self._check_targets(admitted)
+        census = _statement(admitted.census) if admitted.census else None
+        confinement = Confinement(admitted.confined, census, admitted.verb == "insert") if admitted.confined else None
+        return Write(_statement(admitted, confinement), _statement(admitted.counting) if admitted.counting else None)
 
     def _unguarded(self, author: Author) -> bool:
         """The guard knows only the standard's grammar of other engines, and SQLAlchemy writes their own."""
         return author == "spanway" and not self.dialect.read_only_session
 
-    def _governed(self, admitted: Admitted, author: Author) -> Statement:
+    def _admit(self, sql: str, values: Values, claims: Claims, author: Author, purpose: Purpose) -> Admitted:
         if self.sight.restricted and author != "trusted":
-            for parts in admitted.tables:
-                relation = self.sight.require(".".join(parts[-2:]))
-                if relation.kind != "table":
-                    raise CallError("denied", f"{relation.label} may reach tables that the policy hides.")
-        return Statement(admitted.pieces, admitted.names, admitted.values)
+            return self._scope.admit(sql, values, claims, purpose)
+        guard = self._restrictions.guard
+        return guard.write(sql, values) if purpose == "write" else guard.read(sql, values)
 
-    def _check_target(self, admitted: Admitted) -> None:
-        target = admitted.target and self.sight.find(".".join(admitted.target[-2:]))
-        if target and not target.transactional:
-            raise CallError(
-                "denied",
-                f"{target.label} is stored without transactions, so a write to it could not be rolled back.",
-                "The operator can move it to InnoDB.",
-            )
+    def _check_targets(self, admitted: Admitted) -> None:
+        for parts in admitted.targets:
+            if (target := self.sight.find(".".join(parts[-2:]))) and not target.transactional:
+                raise CallError(
+                    "denied",
+                    f"{target.label} is stored without transactions, so a write to it could not be rolled back.",
+                    "The operator can move it to InnoDB.",
+                )
+
+
+def _statement(admitted: Admitted, confinement: Confinement | None = None) -> Statement:
+    return Statement(admitted.pieces, admitted.names, admitted.values, admitted.masked, confinement)

@@ -55,6 +55,9 @@ class Relation:
     definition: str = ""
     """A view's SELECT or whole CREATE statement; empty when the account may not see it."""
     transactional: bool = True
+    index_texts: tuple[tuple[str, str], ...] = ()
+    """The indexes that could decide the order of unsorted rows: a name, and SQL that names one or more of its
+    columns, or is empty when the engine does not say."""
 
     @property
     def key(self) -> Name:
@@ -82,6 +85,8 @@ class Schema:
     """All but the engine's own catalogs, whatever the policy hides."""
     routines: Sequence[Sequence[Any]] = ()
     """What the guard asks to know of functions and operators."""
+    types: frozenset[str] = frozenset()
+    """On PostgreSQL, the names of all types but those of tables' rows."""
     case_sensitive: bool = True
     """Whether `"T"` and `"t"`, quoted, are different tables."""
     version: str = ""

@@ -3,35 +3,36 @@
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
-from spanway.adapter import CallError, Grant
+from spanway.adapter import CallError
 from spanway.errors import did_you_mean
-from spanway_adapters.sql.schema import ForeignKey, Name, Relation, Schema
+from spanway_adapters.sql.schema import ForeignKey, Name, Relation
+from spanway_adapters.sql.scope import Restrictions
 
 _QUOTES = str.maketrans("", "", '"`[]')
 
 
 class Sight:
-    def __init__(self, schema: Schema, grant: Grant) -> None:
-        self.schema = schema
-        self.grant = grant
+    def __init__(self, restrictions: Restrictions) -> None:
+        self.restrictions = restrictions
+        self.schema = restrictions.schema
+        self.grant = restrictions.grant
 
     @property
     def restricted(self) -> bool:
         """Whether anything at all is hidden, so that an engine's own hints and details must be withheld."""
-        grant = self.grant
-        return bool(grant.include or grant.exclude or grant.row_rules or grant.mask.columns)
+        return self.restrictions.apply
 
     @cached_property
     def relations(self) -> Mapping[Name, Relation]:
-        return {relation.key: relation for relation in self.schema.listed if self.grant.admits(relation.labels)}
+        return {relation.key: relation for relation in self.restrictions.relations}
 
     def masked(self, relation: Relation) -> Collection[str]:
         """The names of the columns whose values are hidden."""
-        return ()
+        return self.restrictions.masked(relation)
 
     def governed(self, relation: Relation) -> bool:
         """Whether some of its rows or values are hidden, so that the engine's statistics must be too."""
-        return False
+        return bool(self.restrictions.on(relation))
 
     def references(self, relation: Relation) -> Sequence[tuple[ForeignKey, Relation]]:
         """Its foreign keys, each with the relation that it points at."""

@@ -13,11 +13,24 @@ _QUOTED_OR_PLACEHOLDER = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\[(?:[^]]|]])*]|
 
 
 @dataclass(frozen=True, slots=True)
+class Confinement:
+    """Marks a write whose errors could tell of data that the policy withholds."""
+
+    table: str
+    census: "Statement | None"
+    """Under a row rule, counts the rows of the table that meet it."""
+    inserts: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Statement:
     pieces: tuple[str, ...]
     """The text around the placeholders, so one more than there are names."""
     names: tuple[str, ...] = ()
     values: Values = field(default_factory=dict)
+    masked: tuple[str, ...] = ()
+    """The masked columns that it reads, as `table.column`."""
+    confinement: Confinement | None = None
 
     @classmethod
     def own(cls, sql: str, values: Values | None = None) -> Self:

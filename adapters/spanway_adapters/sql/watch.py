@@ -35,6 +35,11 @@ class SchemaWatch:
         self._looked = self._used = time.monotonic()
         self._cost = 0.0
 
+    @property
+    def known(self) -> Schema | None:
+        """What was last read, however old."""
+        return self._schema
+
     async def latest(self) -> Schema:
         """Perhaps only the names. Raises EngineError."""
         if self._schema is None:
@@ -99,7 +104,7 @@ class SchemaWatch:
     def _adopt(self, schema: Schema) -> None:
         known = self._schema
         same_tools = known is not None and known.complete and known.relations == schema.relations
-        if known is None or not same_tools or known.routines != schema.routines:
+        if known is None or not same_tools or (known.routines, known.types) != (schema.routines, schema.types):
             self._schema = schema
         if known is not None and not same_tools:
             self._changed()

@@ -53,6 +53,10 @@ class Connection(ABC):
     async def control(self, step: Literal["BEGIN", "COMMIT", "ROLLBACK"]) -> None:
         await self.run(Statement((step,)))
 
+    async def begin_snapshot(self) -> None:
+        """Begin a transaction in which no statement sees what others commit meanwhile."""
+        await self.control("BEGIN")
+
     @abstractmethod
     def close(self) -> None:
         """Start closing, without blocking."""

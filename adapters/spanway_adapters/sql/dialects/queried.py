@@ -31,6 +31,10 @@ class Queries:
     """schema, table, name, type, plain type, nullable, default, generated, comment, choices: in the table's order."""
     keys: str
     """schema, table, key, column, target's schema, table and column, cascades: in order. No target: primary key."""
+    index_texts: str = ""
+    """schema, table, index, SQL that names columns of it"""
+    types: str = ""
+    """name"""
     fingerprint: str
     indexes: str
     """name, unique, column: in order, for :schema and :name."""
@@ -61,13 +65,15 @@ class QueriedCatalog(Catalog):
         queries, outline = self.queries, await self.outline(connection)
         columns = await self.columns(connection, outline)
         keys, parents = await fetch(connection, queries.keys), await fetch(connection, queries.parents)
-        return await asyncio.to_thread(self._completed, outline, columns, keys, parents)
+        indexes, types = await fetch(connection, queries.index_texts), await fetch(connection, queries.types)
+        outline = replace(outline, types=frozenset(name for [name] in types))
+        return await asyncio.to_thread(self._completed, outline, columns, keys, parents, indexes)
 
     async def columns(self, connection: Connection, outline: Schema) -> Table:
         return await fetch(connection, self.queries.columns)
 
-    def _completed(self, outline: Schema, columns: Table, keys: Table, parents: Table) -> Schema:
-        columns_of, keys_of, parents_of = _by_relation(columns), _by_relation(keys), _by_relation(parents)
+    def _completed(self, outline: Schema, columns: Table, keys: Table, parents: Table, indexes: Table) -> Schema:
+        columns_of, keys_of, parents_of, indexes_of = map(_by_relation, (columns, keys, parents, indexes))
         relations = {
             name: replace(
                 relation,
@@ -75,6 +81,7 @@ class QueriedCatalog(Catalog):
                 primary_key=tuple(column for _, column, _, target, *_ in keys_of[name] if target is None),
                 foreign_keys=tuple(_foreign_keys(keys_of[name])),
                 parents=tuple((schema, parent) for schema, parent in parents_of[name]),
+                index_texts=tuple(sorted((index, text or "") for index, text in indexes_of[name])),
             )
             for name, relation in outline.relations.items()
         }

@@ -78,6 +78,8 @@ class Grammar:
     reports: frozenset[str] = frozenset()
     """Further starters, which name a table in ways of their own."""
     table_prefixes: frozenset[str] = frozenset()
+    table_suffixes: frozenset[str] = frozenset()
+    """Words of its own that follow a table and are no alias."""
     forbidden: frozenset[str] = frozenset()
     recursion_is_implied: bool = False
     """A CTE sees itself and those after it without RECURSIVE."""
@@ -111,6 +113,7 @@ POSTGRESQL = Grammar(
     keeps_case=True,
     clauses=GENERIC.clauses | words("offset fetch returning"),
     table_prefixes=words("lateral only"),
+    table_suffixes=words("tablesample"),
     calls_without_brackets=True,
 )
 DUCKDB = Grammar(
@@ -121,12 +124,14 @@ DUCKDB = Grammar(
     starters=GENERIC.starters | {"from"},
     reports=words("describe desc show summarize pivot pivot_wider pivot_longer unpivot"),
     table_prefixes=POSTGRESQL.table_prefixes,
+    table_suffixes=words("tablesample asof positional semi anti at pivot unpivot"),
 )
 SQLITE = Grammar(
     name="sqlite",
     dialect="sqlite",
     lexer=_lexer(quoted="|".join([_quoted('"'), _quoted("`"), r"\[[^\]]*+\]"])),
     clauses=GENERIC.clauses | {"returning"},
+    table_suffixes=words("indexed not"),
     recursion_is_implied=True,
     table_after_in=True,
 )
@@ -142,6 +147,7 @@ MYSQL = Grammar(
     ),
     quote="`",
     table_prefixes=words("lateral"),
+    table_suffixes=words("use force ignore lock"),
     forbidden=words("procedure lock"),
 )
 MARIADB = replace(MYSQL, name="mariadb", clauses=MYSQL.clauses | {"returning"}, table_prefixes=frozenset())

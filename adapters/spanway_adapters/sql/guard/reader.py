@@ -22,7 +22,7 @@ _MODIFIERS = words("low_priority high_priority delayed quick ignore")
 _JOINERS = words(", join straight_join")
 _HINTS = words("use force ignore indexed not tablesample")
 _JOIN_KINDS = words("inner left right full cross natural asof positional semi anti")
-_NOT_ALIASES = _JOINERS | _HINTS | _JOIN_KINDS | words("on using for with at into lock pivot unpivot")
+_NOT_ALIASES = words("inner left right full cross natural on using for with into")
 
 
 def read(shape: Shape, grammar: Grammar) -> Outline:
@@ -214,7 +214,8 @@ class _Reader:
             use.partition, tokens = tokens[:2], tokens[2:]
         explicit = at(tokens, 0).keyword == "as"
         alias = at(tokens, explicit)
-        if (alias.name or alias.kind == "string") and alias.keyword not in _NOT_ALIASES and not _is_paging(tokens):
+        is_syntax = alias.keyword in _NOT_ALIASES | self.grammar.table_suffixes or _is_paging(tokens)
+        if (alias.name or alias.kind == "string") and not is_syntax:
             use.alias, tokens = alias, tokens[1 + explicit :]
         if at(tokens, explicit and not use.alias).keyword == "(":
             use.renames_columns = True

@@ -7,7 +7,7 @@ from typing import Any
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.outline import Outline, Tokens
-from spanway_adapters.sql.guard.tokens import at
+from spanway_adapters.sql.guard.tokens import Token, at
 
 Values = Mapping[str, Any]
 
@@ -36,20 +36,29 @@ class Admitted:
     names: tuple[str, ...]
     values: Values
     verb: str = "select"
-    tables: tuple[tuple[str, ...], ...] = ()
-    """The names that it reads or writes, as they were written."""
-    target: tuple[str, ...] | None = None
+    targets: tuple[tuple[str, ...], ...] = ()
+    """The names of the tables that it may change, as they were written."""
     counting: "Admitted | None" = None
     """Counts the rows that an UPDATE or DELETE would change."""
+    census: "Admitted | None" = None
+    """Counts the rows of the target that meet its row rule."""
+    masked: tuple[str, ...] = ()
+    """The masked columns that it reads, as `table.column`."""
+    confined: str = ""
+    """The target of a write whose errors could tell of withheld data."""
 
 
 @dataclass(frozen=True, slots=True)
 class Template:
+    """What is kept of a verdict. Filling it gives an Admitted with the same fields."""
+
     parts: tuple[Part, ...]
     verb: str = "select"
-    tables: tuple[tuple[str, ...], ...] = ()
-    target: tuple[str, ...] | None = None
+    targets: tuple[tuple[str, ...], ...] = ()
     counting: "Template | None" = None
+    census: "Template | None" = None
+    masked: tuple[str, ...] = ()
+    confined: str = ""
 
     def fill(self, literals: Mapping[int, str], params: Values, claims: Values) -> Admitted:
         pieces, names, values = [""], [], {}
@@ -65,7 +74,10 @@ class Template:
                     names.append(name)
                     values[name] = value
         counting = self.counting.fill(literals, params, claims) if self.counting else None
-        return Admitted(tuple(pieces), tuple(names), values, self.verb, self.tables, self.target, counting)
+        census = self.census.fill(literals, params, claims) if self.census else None
+        return Admitted(
+            tuple(pieces), tuple(names), values, self.verb, self.targets, counting, census, self.masked, self.confined
+        )
 
 
 def _named(slot: Slot, value: Any) -> list[tuple[str, Any]]:
@@ -76,7 +88,9 @@ def _named(slot: Slot, value: Any) -> list[tuple[str, Any]]:
     return [(f"{slot.name}[{position}]", item) for position, item in enumerate(value)]
 
 
-def parameter(name: str, spreads: bool) -> Slot:
+def parameter(placeholder: Token, spreads: bool) -> Slot:
+    name = placeholder.text[1:]
+
     def fetch(params: Values, _claims: Values) -> Any:
         if name not in params:
             raise CallError("invalid_arguments", f"No value for :{name}.", f'Give "{name}" in params.')
@@ -101,6 +115,8 @@ class Editor:
     """Collects changes by token. Whatever is not changed comes out as it was written."""
 
     outline: Outline
+    slot: Callable[[Token, bool], Slot] = parameter
+    """Makes the value of a placeholder, given whether it stands in an IN list."""
     before: dict[int, list[Part]] = field(default_factory=lambda: defaultdict(list))
     after: dict[int, list[Part]] = field(default_factory=lambda: defaultdict(list))
     instead: dict[int, list[Part]] = field(default_factory=dict)
@@ -119,7 +135,7 @@ class Editor:
                 bare = at(self.outline.tokens, position - 1).keyword == "in"
                 left = "(" if bare else "" if token.gap else " "
                 right = ")" if bare else "" if at(self.outline.tokens, position + 1).gap else " "
-                self.instead[token.index] = [left, parameter(token.text[1:], bare or token in listed), right]
+                self.instead[token.index] = [left, self.slot(token, bare or token in listed), right]
 
     def replace(self, tokens: Tokens, parts: Iterable[Part]) -> None:
         self.instead |= {index: [] for index in range(tokens[0].index, tokens[-1].last + 1)}
@@ -137,9 +153,9 @@ class Editor:
 
     def template(self) -> Template:
         outline = self.outline
-        tables = tuple(dict.fromkeys(use.names for use in outline.tables if not use.cte))
-        target = outline.target.names if outline.target else None
-        return Template(joined(self.text(outline.top)), outline.verb, tables, target, self._counting())
+        changed = outline.tables if outline.joins_targets else [outline.target] if outline.target else []
+        targets = tuple(use.names for use in changed)
+        return Template(joined(self.text(outline.top)), outline.verb, targets, self._counting())
 
     def _counting(self) -> Template | None:
         outline, block = self.outline, self.outline.written

@@ -65,7 +65,8 @@ DUCKDB_PURE = STANDARD | words("""
     pg_timezone_names random range repeat repeat_row sleep_ms struct try try_cast unlist unnest unpack uuid uuidv4
     uuidv7""")
 DUCKDB_INSPECTS = words("""
-    current_setting duckdb_columns duckdb_constraints duckdb_databases duckdb_dependencies duckdb_extensions
+    bitstring_agg current_setting duckdb_columns duckdb_constraints duckdb_databases duckdb_dependencies
+    duckdb_extensions
     duckdb_functions duckdb_indexes duckdb_keywords duckdb_schemas duckdb_sequences duckdb_settings duckdb_tables
     duckdb_types duckdb_views format_type get_block_size getvariable index_key make_type pg_get_constraintdef
     pg_get_viewdef pragma_database_size pragma_show pragma_table_info pragma_version summary""")

@@ -87,19 +87,20 @@ class StatementTool(DatabaseTool[SqlPlan]):
         if plan.writes:
             rows = await self.database.write(plan.statements, context)
             returned = {"columns": rows.columns, "rows": rows.rows} if rows.columns else {}
-            return Result(Json({"affected": rows.affected, **returned}), losses(rows, "The write succeeded."))
+            return Result(Json({"affected": rows.affected, **returned}), notices(plan, rows, "The write succeeded."))
         limits = context.grant.limits
         rows = await self.database.read(plan.statements[0], Bounds(limits.rows, limits.result_bytes), context)
         advice = "Filter, aggregate or page the query for the rest."
-        return Result(Json({"columns": rows.columns, "rows": rows.rows}), losses(rows, advice))
+        return Result(Json({"columns": rows.columns, "rows": rows.rows}), notices(plan, rows, advice))
 
 
-def losses(rows: Rows, advice: str | None = None) -> Mapping[str, str]:
-    """The notice of what was left out. Without `advice`, further rows are a next page and no loss."""
+def notices(plan: SqlPlan, rows: Rows, advice: str | None = None) -> Mapping[str, Any]:
+    """What was left out or masked. Without `advice`, further rows are a next page and no loss."""
     parts = [f"There are more rows than the {len(rows.rows)} that were read. {advice}"] if rows.more and advice else []
     if rows.clipped:
         parts.append("A value is too large to show whole: select a part of it.")
-    return {"truncated": " ".join(parts)} if parts else {}
+    said = {"truncated": " ".join(parts), "masked": list(plan.statements[0].masked)}
+    return {name: notice for name, notice in said.items() if notice}
 
 
 def arguments_of(properties: Mapping[str, Schema], *required: str) -> Schema:

@@ -31,7 +31,8 @@ class NamedQueryTool(StatementTool):
         self._defaults = {name: one.default for name, one in query.parameters.items() if not one.required}
 
     def offered(self, grant: Grant) -> bool:
-        return not grant.excludes([self.name])
+        sight = None if self.query.trusted else self.database.known_sight(grant)
+        return not grant.excludes([self.name]) and (sight is None or sight.restrictions.lets_through(self.query.sql))
 
     def input_schema(self) -> Schema:
         parameters = self.query.parameters

@@ -10,7 +10,7 @@ from spanway_adapters.sql.gate import Gate
 from spanway_adapters.sql.rows import Bounds, Rows
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.tools import composing
-from spanway_adapters.sql.tools.base import ROWS_SCHEMA, SqlPlan, arguments_of, losses
+from spanway_adapters.sql.tools.base import ROWS_SCHEMA, SqlPlan, arguments_of, notices
 from spanway_adapters.sql.tools.filters import Ordering
 from spanway_adapters.sql.tools.table import WHERE, TableTool
 
@@ -83,7 +83,7 @@ class ReadTable(TableTool[PagePlan]):
         resume = partial(self._after, plan, rows)
         shown = rows.rows if plan.shown == len(rows.columns) else [row[: plan.shown] for row in rows.rows]
         content = Json({"columns": rows.columns[: plan.shown], "rows": shown})
-        return Result(content, losses(rows), Page(("rows",), resume(len(shown)) if rows.more else None, resume))
+        return Result(content, notices(plan, rows), Page(("rows",), resume(len(shown)) if rows.more else None, resume))
 
     def _after(self, plan: PagePlan, rows: Rows, count: int) -> Arguments:
         if not count:

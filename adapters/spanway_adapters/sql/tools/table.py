@@ -39,7 +39,8 @@ class TableTool(DatabaseTool[P]):
         return f"Columns: {', '.join(names[:_COLUMNS_TOLD])}{rest}" if names else ""
 
     def offered(self, grant: Grant) -> bool:
-        return grant.admits(self.labels)
+        sight = self.database.known_sight(grant)
+        return self.relation.key in sight.relations if sight else grant.admits(self.labels)
 
     def entry(self) -> Entry:
         relation = self.relation

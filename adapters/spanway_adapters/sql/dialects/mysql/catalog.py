@@ -21,6 +21,7 @@ _SUMS = " union all ".join(
         ("tables", "table_schema", "table_name, engine, table_comment"),
         ("columns", "table_schema", "table_name, column_name, column_type, is_nullable, column_key, column_comment"),
         ("referential_constraints", "constraint_schema", "table_name, constraint_name, update_rule, delete_rule"),
+        ("statistics", "table_schema", "table_name, index_name, column_name"),
         ("views", "table_schema", "table_name, view_definition"),
         ("routines", "routine_schema", "routine_name, sql_data_access, last_altered"),
     )
@@ -58,7 +59,8 @@ class MySqlCatalog(QueriedCatalog):
         columns=f"""
             select table_schema, table_name, column_name, cast(column_type as char), cast(data_type as char),
                 is_nullable = 'YES',
-                if(extra like '%auto_increment%', 'auto_increment', nullif(cast(column_default as char), 'NULL')),
+                if(extra like '%auto_increment%', 'auto_increment', coalesce(
+                    nullif(cast(generation_expression as char), ''), nullif(cast(column_default as char), 'NULL'))),
                 coalesce(generation_expression, '') <> '', cast(column_comment as char),
                 if(data_type in ('enum', 'set'), cast(column_type as char), null)
             from information_schema.columns where table_schema {_OWN} order by ordinal_position
@@ -72,6 +74,10 @@ class MySqlCatalog(QueriedCatalog):
             from information_schema.key_column_usage
             where table_schema {_OWN} and (constraint_name = 'PRIMARY' or referenced_table_name is not null)
             order by constraint_name, ordinal_position
+        """,
+        index_texts=f"""
+            select table_schema, table_name, index_name, column_name from information_schema.statistics
+            where table_schema {_OWN} and index_name <> 'PRIMARY'
         """,
         fingerprint=_SUMS,
         indexes=f"""

@@ -84,6 +84,10 @@ class MySqlConnection(BlockingConnection):
             # On the session, because DDL commits its way out of a read-only transaction.
             cursor.execute("set session transaction read only")
 
+    async def begin_snapshot(self) -> None:
+        await self.run(Statement(("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",)))
+        await self.control("BEGIN")
+
     def _run(self, statement: Statement, bounds: Bounds) -> Rows:
         sql = statement.joined(self._literal(statement.values[name]) for name in statement.names)
         cursor = SSCursor(self._driver)

@@ -26,6 +26,7 @@ _VERSIONS = " union all ".join(
         "pg_description": "objoid >= 16384",
         "pg_namespace": "nspname !~ '^pg_'",
         "pg_inherits": "true",
+        "pg_type": "oid >= 16384 and typrelid = 0 and typelem = 0",
         **dict.fromkeys(("pg_constraint", "pg_enum", "pg_operator", "pg_proc", "pg_rewrite"), "oid >= 16384"),
     }.items()
 )
@@ -111,6 +112,17 @@ class PostgresCatalog(QueriedCatalog):
                 left join pg_catalog.pg_namespace tn on tn.oid = t.relnamespace
             where {_OWN_SCHEMA} and (k.conparentid = 0 or t.relispartition is not true)
             order by c.oid, k.conname, part.place
+        """,
+        # An index on one column is read only for a statement that uses that column.
+        index_texts=f"""
+            select n.nspname, c.relname, i.indexrelid::regclass::text, pg_get_indexdef(i.indexrelid)
+            from {_RELATIONS} join pg_catalog.pg_index i on i.indrelid = c.oid
+            where {_OWN_SCHEMA} and (i.indnatts > 1 or i.indisclustered)
+        """,
+        types="""
+            select t.typname from pg_catalog.pg_type t left join pg_catalog.pg_type element on element.oid = t.typelem
+                left join pg_catalog.pg_class c on c.oid in (t.typrelid, element.typrelid)
+            group by t.typname having bool_and(coalesce(c.relkind = 'c', true))
         """,
         fingerprint=_VERSIONS,
         indexes=f"""

@@ -77,6 +77,9 @@ class PostgresConnection(Connection):
             self.close()  # libpq never shrinks the buffer that held the cell.
         return rows
 
+    async def begin_snapshot(self) -> None:
+        await self.run(Statement(("BEGIN ISOLATION LEVEL REPEATABLE READ",)))
+
     async def _exchange(self, statement: Statement, collector: Collector) -> tuple[PGresult | None, int]:
         sql, values, types = bind(statement)
         self._failure = None

@@ -65,6 +65,10 @@ class SqliteCatalog(QueriedCatalog):
                 where {_STORED}
             ) order by own, key, place
         """,
+        index_texts=f"""
+            select 'main', m.name, i.name, c.name
+            from sqlite_master m join pragma_index_list(m.name) i join pragma_index_info(i.name) c where {_STORED}
+        """,
         fingerprint="pragma schema_version",
         indexes="""
             select i.name, i."unique", c.name from pragma_index_list(:name) i join pragma_index_info(i.name) c

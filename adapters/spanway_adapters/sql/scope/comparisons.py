@@ -1,0 +1,244 @@
+"""Finds the conditions that cannot fail, whatever a row holds.
+
+Such a condition may meet a hidden row, since all it can do is drop it. These are the ones that reach an index.
+Whatever is not recognised here stays behind the fence, so a gap in this module costs speed and nothing else.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Literal
+
+from spanway_adapters.sql.guard.grammars import words
+from spanway_adapters.sql.guard.outline import Block, Outline, TableUse, Tokens
+from spanway_adapters.sql.guard.template import Editor, Part
+from spanway_adapters.sql.guard.tokens import at, dotted, split
+from spanway_adapters.sql.schema import Column, Relation
+from spanway_adapters.sql.scope.fences import Fence
+from spanway_adapters.sql.scope.restrictions import Restrictions
+
+Sort = Literal["number", "text", "other"]
+Place = tuple[TableUse, Column]
+
+OPERATORS = words("= == <> != < <= > >=")
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_PLAIN_KINDS = words("integer decimal float boolean text enum uuid date time timestamp")
+_FITS = {"number": words("integer decimal float"), "text": words("text enum uuid"), "other": frozenset()}
+_PLAIN_CASTS = words("date timestamp timestamptz uuid int integer bigint numeric text")
+_MOST_TERMS, _MOST_PLAIN_TOKENS = 50, 3000  # These bound our own work.
+_AGGREGATES = words("count sum min max avg")
+_DIRECTIONS = words("asc desc nulls first last")
+# Where these stand in a FROM list, dropping a row early can change which others match.
+_ORDER_MATTERS = words("asof positional semi anti pivot unpivot sample tablesample")
+
+
+def sort_of(value: Any) -> Sort:
+    if isinstance(value, list):
+        sorts = {sort_of(item) if not isinstance(item, list) else "other" for item in value}
+        return sorts.pop() if len(sorts) == 1 else "other"
+    if isinstance(value, str):
+        return "text"
+    return "number" if isinstance(value, int | float) and not isinstance(value, bool) else "other"
+
+
+def terms(tokens: Tokens, connectives: frozenset[str] = frozenset({"and"})) -> Iterator[Tokens]:
+    """The parts of a condition between its ANDs, each of which a row must meet; or between other connectives."""
+    keywords = {token.keyword for token in tokens}
+    if len(tokens) == 1 and "(" in keywords and at(tokens[0].inside, 0).keyword not in ("select", "with", "from"):
+        yield from terms(tokens[0].inside, connectives)
+        return
+    cuts, cases, betweens = [-1], 0, 0
+    for position, token in enumerate(tokens):
+        cases += (token.keyword == "case") - (token.keyword == "end" and cases > 0)
+        if not cases and token.keyword in ("between", "and") and (betweens or token.keyword == "between"):
+            betweens += 1 if token.keyword == "between" else -1
+        elif not cases and token.keyword in connectives:
+            cuts.append(position)
+    if len(cuts) == 1 or keywords & {"or", "xor", "||"} - connectives:
+        yield tokens
+        return
+    for start, end in zip(cuts, [*cuts[1:], len(tokens)], strict=True):
+        yield from terms(tokens[start + 1 : end], connectives)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A column against constants."""
+
+    place: Place
+    operator: str
+    operand: Tokens
+    constants: list[Tokens]
+
+
+@dataclass
+class Comparisons:
+    restrictions: Restrictions
+    fence: Fence
+    outline: Outline
+    relations: Mapping[TableUse, Relation]
+    sorts: Mapping[str, Sort]
+    """Of the parameters."""
+
+    def places(self, reference: Tokens, block: Block) -> list[Place]:
+        """The columns of this block's tables that a name stands for; several where USING merges them."""
+        parts, names = dotted(reference), self.restrictions.names
+        if not parts or 2 * len(parts) - 1 != len(reference):
+            return []
+        return [
+            (use, column)
+            for use in block.tables
+            if use in self.relations and not use.renames_columns
+            if len(parts) == 1 or names.written(parts[-2]) == names.written(use.handle)
+            if (column := names.column(self.relations[use], parts[-1]))
+        ]
+
+    def _plain_place(self, reference: Tokens, block: Block) -> Place | None:
+        places = self.places(reference, block)
+        if len(places) != 1 or at(reference, 0).keyword in ("true", "false", "null", "user", "current_date"):
+            return None
+        use, column = places[0]
+        plain = column.kind in _PLAIN_KINDS and column.name not in self.restrictions.masked(self.relations[use])
+        return places[0] if plain else None
+
+    def _sort(self, tokens: Tokens) -> Sort | None:
+        """None unless it is a constant. Arithmetic is left out: it may fail late, once a hidden row has matched."""
+        first, last = at(tokens, 0), at(tokens, len(tokens) - 1)
+        if last.kind == "number" and (len(tokens) == 1 or (len(tokens) == 2 and first.keyword == "-")):
+            return "number"
+        if len(tokens) == 1 and first.kind in ("string", "placeholder"):
+            return "text" if first.kind == "string" else self.sorts.get(first.text[1:], "other")
+        typed = len(tokens) == 2 and first.keyword in ("date", "timestamp") and last.kind == "string"
+        cast = len(tokens) == 3 and tokens[1].keyword == "::" and last.keyword in _PLAIN_CASTS
+        truth = len(tokens) == 1 and first.keyword in ("true", "false")
+        return "other" if typed or truth or (cast and self._sort(tokens[:1]) == "text") else None
+
+    def comparison(self, term: Tokens, block: Block) -> Comparison | None:
+        cut = next((n for n, token in enumerate(term) if token.keyword in OPERATORS | {"in", "between"}), 0)
+        left, operator, right = term[:cut], at(term, cut).keyword, term[cut + 1 :]
+        if operator in OPERATORS and self._sort(left):
+            left, operator, right = right, _MIRRORED.get(operator, operator), left
+        constants: list[Tokens] = [right]
+        if operator == "between":
+            constants = list(split(right, "and"))
+        elif operator == "in" and len(right) == 1 and right[0].keyword == "(":
+            constants = list(split(right[0].inside))
+        place = self._plain_place(left, block)
+        if place and all(self._fits(constant, place[1]) for constant in constants):
+            return Comparison(place, operator, right, constants)
+        return None
+
+    def _fits(self, constant: Tokens, column: Column) -> bool:
+        strict = self.fence.casts_columns or (self.fence.strict_writes and self.outline.verb != "select")
+        sort = self._sort(constant)
+        return sort is not None and (not strict or column.kind in _FITS[sort])
+
+    def _link(self, term: Tokens, block: Block) -> tuple[Place, Place] | None:
+        """An equality between two columns of one kind."""
+        sides = [self._plain_place(side, block) for side in split(term, "=")]
+        if len(sides) == 2 and sides[0] and sides[1] and sides[0][1].kind == sides[1][1].kind:
+            return sides[0], sides[1]
+        return None
+
+    def harmless(self, condition: Tokens, block: Block) -> bool:
+        if self.fence.casts_columns:
+            return False
+        for term in terms(condition, words("and or")) if condition else ():
+            tested, *test = split(term, "is")
+            is_null = [[token.keyword for token in each] for each in test] in ([["null"]], [["not", "null"]])
+            if not (
+                self._plain_place(tested, block) if is_null else self.comparison(term, block) or self._link(term, block)
+            ):
+                return False
+        return True
+
+    def pushed(self, block: Block, editor: Editor) -> dict[TableUse, list[list[Part]]]:
+        """For each table, conditions that hold for every row of it that the block can use."""
+        found: dict[TableUse, list[list[Part]]] = {}
+        if any(token.keyword in _ORDER_MATTERS for token in block.clauses.get("from", ())):
+            return found
+        where = list(islice(terms(block.clauses.get("where", ())), _MOST_TERMS))
+        links = [link for term in where if (link := self._link(term, block))]
+        for use in block.tables:
+            joins = [link for term in islice(terms(use.on), _MOST_TERMS) if (link := self._link(term, block))]
+            links += [link for link in joins if use in (link[0][0], link[1][0])]
+        for comparison in filter(None, (self.comparison(term, block) for term in where)):
+            for use, column in _equal_places(comparison.place, links[:_MOST_TERMS]):
+                if text := self._spelt(comparison, column, editor):
+                    found.setdefault(use, []).append(text)
+        return found
+
+    def _spelt(self, comparison: Comparison, column: Column, editor: Editor) -> list[Part]:
+        name = self.restrictions.guard.grammar.quoted(column.name)
+        if not self.fence.casts_columns:
+            return [f"{name} {comparison.operator} ", *editor.text(comparison.operand)]
+        if comparison.operator == "=" and column.kind in ("integer", "text", "uuid"):
+            return [f"{name} = TRY_CAST(", *editor.text(comparison.operand), f" AS {column.type})"]
+        return []
+
+    def is_plain(self) -> bool:
+        """Whether nothing in the whole statement can fail on a row, so that it needs no fence and joins by index."""
+        outline = self.outline
+        if outline.verb != "select" or len(outline.blocks) != 1 or outline.ctes or self.fence.casts_columns:
+            return False
+        block = outline.blocks[0]
+        clauses = block.clauses
+        return (
+            block.items == len(block.tables)
+            and len(outline.tokens) <= _MOST_PLAIN_TOKENS
+            and all(relation.kind == "table" for relation in self.relations.values())
+            and outline.top[0].keyword == "select"
+            and not {token.keyword for token in outline.top} & words("using natural having union intersect except")
+            and all(
+                self.harmless(each, block) for each in (clauses.get("where", ()), *(use.on for use in block.tables))
+            )
+            and self._has_plain_output(block)
+        )
+
+    def sorts_by_key(self) -> bool:
+        """Whether a plain statement reads one table and orders it fully, so that no index can show in the result."""
+        block = self.outline.blocks[0]
+        if (
+            len(block.tables) != 1
+            or "group" in block.clauses
+            or any(token.keyword in ("as", "distinct") for token in self.outline.top)
+        ):
+            return False
+        keys = {column.name for key in _keys(block, "order") for _, column in self.places(key, block)}
+        primary_key = self.relations[block.tables[0]].primary_key
+        return bool(primary_key) and keys >= set(primary_key)
+
+    def _has_plain_output(self, block: Block) -> bool:
+        clauses = block.clauses
+        items = [_without_alias(item) for item in split(clauses.get("select", ()))]
+        keys = _keys(block, "group") + _keys(block, "order")
+        # Beside an aggregate over no rows, MariaDB fills a bare column from a row that it looked up and then dropped.
+        aggregated = {len(item) == 2 and item[1].keyword == "(" for item in items + keys}
+        return ("group" in clauses or len(aggregated) == 1) and all(
+            self._is_plain_item(item, block) for item in items + keys
+        )
+
+    def _is_plain_item(self, item: Tokens, block: Block) -> bool:
+        item = item[1:] if at(item, 0).keyword == "distinct" else item
+        if len(item) == 2 and item[0].keyword in _AGGREGATES and item[1].keyword == "(":
+            return self._is_plain_item(item[1].inside, block)
+        is_star = len(item) in (1, 3) and item[-1].keyword == "*"
+        return is_star or (len(item) == 1 and item[0].kind != "symbol") or bool(self.places(item, block))
+
+
+def _keys(block: Block, clause: str) -> list[Tokens]:
+    keys = split(block.clauses[clause]) if clause in block.clauses else []
+    return [[token for token in key if token.keyword not in _DIRECTIONS] for key in keys]
+
+
+def _without_alias(item: Tokens) -> Tokens:
+    return item[:-2] if at(item, len(item) - 2).keyword == "as" else item
+
+
+def _equal_places(start: Place, links: list[tuple[Place, Place]]) -> list[Place]:
+    """A column, and the integer columns that the joins make equal to it."""
+    places = [start]
+    for place in places:
+        for one, other in links if start[1].kind == "integer" else ():
+            places += [far for near, far in ((one, other), (other, one)) if near == place and far not in places]
+    return places

@@ -1,0 +1,69 @@
+"""Refuses the ways to governed data that do not pass through a table's name: functions, variables and types."""
+
+from collections.abc import Iterable, Iterator
+
+from spanway.errors import CallError, did_you_mean
+from spanway_adapters.sql.guard.grammars import words
+from spanway_adapters.sql.guard.outline import Outline, Tokens
+from spanway_adapters.sql.guard.routines import Use
+from spanway_adapters.sql.guard.tokens import Token, at, dotted, split
+from spanway_adapters.sql.guard.vocabulary import SYNTAX
+from spanway_adapters.sql.scope.restrictions import Restrictions
+
+# Casting a string to one of these looks it up in the catalog.
+_LOOKUP_TYPES = words("regclass regnamespace regoper regoperator regproc regprocedure regrole regtype")
+_BEFORE_STRINGS = SYNTAX | words("similar uescape path version b x n")
+
+
+def check_detours(outline: Outline, functions: Iterable[Use], restrictions: Restrictions) -> None:
+    for function in functions:
+        if not restrictions.admits(function):
+            message = f"{function.labels[0]}() could show data that the policy withholds."
+            raise CallError("denied", message, "Do without it, or ask the operator to list it under trusted.")
+    dialect = restrictions.guard.grammar.dialect
+    if outline.reports:
+        message = f"{outline.reports[0].keyword.upper()} cannot start a query under this policy."
+        raise CallError("denied", message, "Write a SELECT, or use describe_table.")
+    if dialect == "mysql" and any(token.keyword == "@@" for token in outline.tokens):
+        raise CallError("denied", "The policy closes the server's variables.")
+    if dialect == "postgres":
+        _check_types(outline, restrictions)
+
+
+def _check_types(outline: Outline, restrictions: Restrictions) -> None:
+    """Each table is a type too, so `NULL::payroll` would tell that it exists and what its columns are."""
+    known = restrictions.schema.types - _LOOKUP_TYPES
+    columns = {
+        column.name for relation in restrictions.relations for column in relation.columns if column.name[:1] == "_"
+    }
+    # A member that is no column is tried as a cast, and an array's type is its element's with _ in front.
+    members = [each for each in outline.possible_calls if each.name in _LOOKUP_TYPES or each.name.startswith("_")]
+    for token in [*_types(outline), *(each for each in members if each.name not in columns)]:
+        if token.name not in known and not (token.kind == "word" and token.name in _BEFORE_STRINGS):
+            hint = did_you_mean(token.name, known, "Under this policy a table's name cannot be used as a type.")
+            raise CallError("invalid_arguments", f'No type "{token.spelling}".', hint)
+
+
+def _types(outline: Outline) -> Iterator[Token]:
+    tokens = outline.tokens
+    for position, token in enumerate(tokens):
+        if token.keyword == "::":
+            yield from dotted(tokens, position + 1)[-1:]
+        elif token.name and at(tokens, position + 1).kind == "string":
+            yield token
+    for group in outline.column_lists:
+        yield from _defined(group.inside)
+    for call in outline.calls:
+        inside, name = call.arguments.inside, call.parts[-1].name
+        if name == "columns":
+            yield from _defined(inside)
+        for position, token in enumerate(inside):
+            if token.keyword == "returning" or (token.keyword == "as" and name in ("cast", "treat", "xmlserialize")):
+                yield from dotted(inside, position + 1)[-1:]
+            elif token.keyword == "columns" and name == "xmltable":
+                yield from _defined(inside[position + 1 :])
+
+
+def _defined(columns: Tokens) -> Iterator[Token]:
+    for column in split(columns):
+        yield from dotted(column, 1)[-1:]

@@ -1,0 +1,60 @@
+"""What a SELECT list says, as far as replacing a table could change its meaning."""
+
+from collections.abc import Iterator
+
+from spanway_adapters.sql.guard.grammars import Grammar
+from spanway_adapters.sql.guard.outline import Block, Tokens
+from spanway_adapters.sql.guard.template import Editor
+from spanway_adapters.sql.guard.tokens import at, dotted, split, walk
+from spanway_adapters.sql.scope.comparisons import Comparisons, Place
+
+_LONGEST_LABEL = 60
+
+
+def label_results(editor: Editor, grammar: Grammar) -> None:
+    """Names a column that holds a sub-select after the caller's text, where the engine would name it after ours."""
+    unchanged = Editor(editor.outline)
+    tables = {use.parts[0] for use in editor.outline.tables}
+    for block in editor.outline.blocks:
+        for item in split(block.clauses.get("select", ())):
+            if not tables.isdisjoint(walk(item)) and _lacks_alias(item):
+                text = "".join(part if isinstance(part, str) else "?" for part in unchanged.text(item))
+                label = " ".join(text.split())[:_LONGEST_LABEL].strip()
+                editor.after[item[-1].last].append(f" AS {grammar.quoted(label)}")
+
+
+def _lacks_alias(item: Tokens) -> bool:
+    last, before = item[-1], at(item, len(item) - 2)
+    starred = item[0].keyword == "*" or (at(item, 2).text == "*" and at(item, 1).keyword == ".")
+    if starred or any(token.keyword in (":", "as", "columns") for token in item):
+        return False
+    if last.kind in ("symbol", "number", "placeholder") or last.keyword in ("end", "null"):
+        return True
+    return before.kind == "symbol" and before.keyword not in ("(", "[", "{")
+
+
+def grouped_columns(block: Block, comparisons: Comparisons) -> list[Place]:
+    """The columns that GROUP BY names, directly or by the number or alias of a result column."""
+    if "group" not in block.clauses:
+        return []
+    results: dict[str, list[Place]] = {}
+    for number, (name, places) in enumerate(_results(block, comparisons), 1):
+        results[str(number)] = results[name] = places
+    grouped = []
+    for key in split(block.clauses["group"]):
+        result = results.get(key[0].name or key[0].text or "?", []) if len(key) == 1 else []
+        grouped += comparisons.places(key, block) or result
+    return grouped
+
+
+def _results(block: Block, comparisons: Comparisons) -> Iterator[tuple[str, list[Place]]]:
+    """The name of each result column, and the table's column that it is, if it is one."""
+    for item in filter(None, split(block.clauses.get("select", ()))):
+        if item[-1].keyword != "*":
+            length = max(2 * len(dotted(item)) - 1, 0)
+            is_column = len(item) <= length + 1 or item[length].keyword == "as"
+            yield item[-1].name, comparisons.places(item[:length], block) if is_column else []
+            continue
+        for use in block.tables:
+            if use in comparisons.relations and (len(item) == 1 or use.handle.name == item[0].name):
+                yield from ((column.name, [(use, column)]) for column in comparisons.relations[use].columns)

@@ -1,0 +1,221 @@
+"""What a grant withholds of each relation, and which relations could reach round that."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from spanway.errors import CallError
+from spanway.policy.grants import Grant, matches
+from spanway_adapters.sql.guard import Guard
+from spanway_adapters.sql.guard.outline import Outline, Tokens
+from spanway_adapters.sql.guard.reader import read
+from spanway_adapters.sql.guard.routines import Reach, Use
+from spanway_adapters.sql.guard.tokens import scan
+from spanway_adapters.sql.schema import Name, Relation, Schema
+from spanway_adapters.sql.scope.names import Names, mentions
+
+_CATALOG_MODULE = re.compile(r"using\W+(dbstat|sqlite_)", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Restriction:
+    """What a policy says of one relation."""
+
+    hidden: bool
+    masked: frozenset[str]
+    rules: tuple[str, ...]
+
+    def __bool__(self) -> bool:
+        return self.hidden or bool(self.masked or self.rules)
+
+
+class Restrictions:
+    """`trusted` are globs of the relations and functions that the operator lets reach round the policy."""
+
+    def __init__(self, schema: Schema, grant: Grant, guard: Guard, trusted: Sequence[str] = ()) -> None:
+        self.schema, self.grant, self.guard, self._trusted = schema, grant, guard, trusted
+        self._known: dict[Name, Restriction] = {}
+        self._reaching: dict[Name, bool] = {}
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.schema, self.guard.grammar)
+
+    @cached_property
+    def apply(self) -> bool:
+        """Whether the policy withholds anything at all."""
+        grant = self.grant
+        hides = (grant.include or grant.exclude) and any(map(self.hidden, self.schema.relations.values()))
+        return bool(grant.mask.columns or grant.row_rules or hides)
+
+    @cached_property
+    def relations(self) -> Sequence[Relation]:
+        """What may be listed or suggested."""
+        return [relation for relation in self.schema.listed if self.shows(relation)]
+
+    def shows(self, relation: Relation) -> bool:
+        return not self.apply or not (self.hidden(relation) or self.reaches_round(relation))
+
+    def lets_through(self, sql: str) -> bool:
+        """Whether each table that a statement names may be used."""
+        try:
+            return not self.apply or all(use.cte or self.find(use.parts) for use in self.guard.outline(sql).tables)
+        except CallError:
+            return False
+
+    def hidden(self, relation: Relation) -> bool:
+        return self.on(relation).hidden
+
+    def masked(self, relation: Relation) -> frozenset[str]:
+        return self.on(relation).masked
+
+    def telling_indexes(self, relation: Relation) -> list[str]:
+        """Those whose order may follow a masked column."""
+        masked = self.masked(relation)
+        indexes = [index for each in (relation, *self.descendants(relation)) for index in each.index_texts]
+        return sorted({name for name, text in indexes if any(not text or mentions(text, each) for each in masked)})
+
+    def trusts(self, labels: Sequence[str]) -> bool:
+        return matches(self._trusted, labels)
+
+    def find(self, parts: Tokens) -> Relation | None:
+        """The relation that a statement names; None alike for one that is hidden and one that does not exist."""
+        relation = next((each for each in self.names.candidates(parts) if not self.hidden(each)), None)
+        if relation and self.reaches_round(relation):
+            instead = "its parent table" if relation.kind == "partition" else "the tables themselves"
+            hint = f"Query {instead}, or ask the operator to list it under trusted."
+            raise CallError("denied", f"{relation.label} could show data that the policy withholds.", hint)
+        return relation
+
+    def on(self, relation: Relation) -> Restriction:
+        if (known := self._known.get(relation.key)) is None:
+            known = self._known[relation.key] = Restriction(
+                self._is_hidden(relation), self._masks(relation), self._rules.get(relation.key, ())
+            )
+        return known
+
+    def _is_hidden(self, relation: Relation) -> bool:
+        if not (self.grant.include or self.grant.exclude):
+            return False
+        parents = list(self._parents(relation))
+        if relation.kind == "partition" and parents:
+            return self.grant.excludes(relation.labels) or any(map(self.hidden, parents))
+        ancestors = _closure(relation, self._parents)
+        return not self.grant.admits(relation.labels) or any(self.grant.excludes(each.labels) for each in ancestors)
+
+    def _masks(self, relation: Relation) -> frozenset[str]:
+        """Those that the policy names, those of its parents, and the columns that are computed from either."""
+        if not (globs := self.grant.mask.columns):
+            return frozenset()
+        inherited = {name for parent in self._parents(relation) for name in self.masked(parent)}
+        masked = {
+            column.name
+            for column in relation.columns
+            if column.name in inherited or matches(globs, [f"{label}.{column.name}" for label in relation.labels])
+        }
+        computed = [column for column in relation.columns if column.generated]
+        for column in computed * len(computed):
+            if any(not column.default or mentions(column.default, name) for name in masked):
+                masked.add(column.name)
+        return frozenset(masked)
+
+    @cached_property
+    def _rules(self) -> dict[Name, tuple[str, ...]]:
+        rules: dict[Name, tuple[str, ...]] = {}
+        for table, rule in self.grant.row_rules:
+            for relation in self.labelled(table):
+                rules[relation.key] = (*rules.get(relation.key, ()), rule)
+        return rules
+
+    def labelled(self, label: str) -> list[Relation]:
+        """The relations that a key of `row_rules` means. Letter case matters only where it tells two apart."""
+        alike = self._by_label.get(label.casefold(), [])
+        return [relation for relation in alike if label in relation.labels] or alike
+
+    @cached_property
+    def _by_label(self) -> dict[str, list[Relation]]:
+        found = defaultdict(list)
+        for relation in self.schema.relations.values():
+            for label in {label.casefold() for label in relation.labels}:
+                found[label].append(relation)
+        return found
+
+    def _parents(self, relation: Relation) -> Iterator[Relation]:
+        return (self.schema.relations[name] for name in relation.parents if name in self.schema.relations)
+
+    @cached_property
+    def _children_by_parent(self) -> dict[Name, list[Relation]]:
+        found = defaultdict(list)
+        for relation in self.schema.relations.values():
+            for parent in relation.parents:
+                found[parent].append(relation)
+        return found
+
+    def descendants(self, relation: Relation) -> list[Relation]:
+        return _closure(relation, lambda each: self._children_by_parent.get(each.key, ()))
+
+    def reaches_round(self, relation: Relation) -> bool:
+        """Whether reading it could show what the policy withholds of another relation."""
+        if relation.key not in self._reaching:
+            self._reaching[relation.key] = True  # Settles a view that comes back to itself.
+            self._reaching[relation.key] = not self.trusts(relation.labels) and (
+                self._shares_rows(relation) or self._draws_on_governed(relation)
+            )
+        return self._reaching[relation.key]
+
+    def _shares_rows(self, relation: Relation) -> bool:
+        """A table shares rows with those above and below it, so it must be at least as strict as each."""
+        own, columns = self.on(relation), {column.name for column in relation.columns}
+        ancestors = _closure(relation, self._parents)
+        if relation.kind == "partition" and any(map(self.on, ancestors)):
+            return True
+        descendants = self.descendants(relation)
+        return any(map(self.hidden, descendants)) or any(
+            not set(other.rules) <= set(own.rules) or not other.masked & columns <= own.masked
+            for other in map(self.on, ancestors + descendants)
+        )
+
+    def _draws_on_governed(self, relation: Relation) -> bool:
+        if relation.kind == "virtual table":
+            others = [each for each in self.schema.listed if each is not relation]
+            named = [each for each in others if mentions(relation.definition, each.name)]
+            return bool(_CATALOG_MODULE.search(relation.definition)) or not all(map(self._is_open, named))
+        if relation.kind not in ("view", "materialized view"):
+            return False
+        try:
+            outline = self._definition(relation)
+            functions = self.guard.routines.check(outline)
+        except CallError:
+            return True
+        for use in outline.tables:
+            sources = list(self.names.candidates(use.parts, also_in=[relation.schema]))
+            if not (sources or use.cte) or not all(map(self._is_open, sources)):
+                return True
+        return outline.verb != "select" or bool(outline.reports) or not all(map(self.admits, functions))
+
+    def _is_open(self, relation: Relation) -> bool:
+        return not self.on(relation) and not self.reaches_round(relation)
+
+    def admits(self, function: Use) -> bool:
+        return function.reach is Reach.PURE or self.trusts(function.labels)
+
+    def _definition(self, view: Relation) -> Outline:
+        shape, _ = scan(view.definition, self.guard.grammar)
+        words = [text.lower() for _, kind, text in shape if kind != "comment"]
+        if words[:1] == ["create"]:
+            start = next((n for n, (_, kind, text) in enumerate(shape) if (kind, text.lower()) == ("word", "as")), 0)
+            shape = shape[start + 1 :]
+        return read(shape, self.guard.grammar)
+
+
+def _closure(start: Relation, step: Callable[[Relation], Iterable[Relation]]) -> list[Relation]:
+    """Everything that `step` leads to from `start`, directly or not."""
+    found: dict[Name, Relation] = {}
+    waiting = list(step(start))
+    while waiting:
+        if (relation := waiting.pop()).key not in found:
+            found[relation.key] = relation
+            waiting += step(relation)
+    return list(found.values())

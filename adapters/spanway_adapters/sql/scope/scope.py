@@ -1,0 +1,94 @@
+"""Admits a statement under one grant."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from spanway.errors import CallError, ConfigError
+from spanway.policy.grants import Claims
+from spanway_adapters.sql.guard import Admitted
+from spanway_adapters.sql.guard.cache import ShapeCache
+from spanway_adapters.sql.guard.outline import TableUse
+from spanway_adapters.sql.guard.template import Template, Values
+from spanway_adapters.sql.guard.tokens import Shape, scan
+from spanway_adapters.sql.schema import Name, Relation
+from spanway_adapters.sql.scope.comparisons import Sort, sort_of
+from spanway_adapters.sql.scope.detours import check_detours
+from spanway_adapters.sql.scope.reads import Rewrite
+from spanway_adapters.sql.scope.restrictions import Restrictions
+from spanway_adapters.sql.scope.rules import Rule, compile_rule
+from spanway_adapters.sql.scope.verify import check_names
+from spanway_adapters.sql.scope.writes import govern_write
+
+Purpose = Literal["read", "explain", "write"]
+
+_MOST_TABLES = 256
+_CATALOG = re.compile(r"(information_schema|performance_schema|mysql|sys)\.|(\w+\.)?(pg|sqlite|pragma|duckdb)_", re.I)
+
+
+class Scope:
+    """Pure, and good for as long as the schema stays the same. A refusal is a CallError."""
+
+    def __init__(self, restrictions: Restrictions, no_table: Callable[[str], CallError]) -> None:
+        self.restrictions, self._no_table = restrictions, no_table
+        self._rules: dict[Name, Sequence[Rule]] = {}
+        self._templates = ShapeCache[Template]()
+        self._fits = False
+
+    def admit(self, sql: str, params: Values, claims: Claims, purpose: Purpose) -> Admitted:
+        shape, literals = scan(sql, self.restrictions.guard.grammar)
+        sorts = {name: sort_of(value) for name, value in params.items()}
+        key = (shape, purpose, tuple(sorts.items()))
+        template = self._templates.get(key, len(shape) + len(sorts), lambda: self._governed(shape, purpose, sorts))
+        return template.fill(literals, params, claims)
+
+    def _governed(self, shape: Shape, purpose: Purpose, sorts: Mapping[str, Sort]) -> Template:
+        self._check_fit()
+        outline, functions = self.restrictions.guard.examine(shape, writing=purpose == "write")
+        if len(outline.tables) > _MOST_TABLES:
+            raise CallError("too_large", f"A statement may name tables up to {_MOST_TABLES} times.", "Split it up.")
+        check_detours(outline, functions, self.restrictions)
+        relations = {use: self._relation(use) for use in outline.tables if not use.cte}
+        rewrite = Rewrite(outline, relations, self.restrictions, self.rules, sorts)
+        if purpose == "explain" and rewrite.replaced:
+            label = next(iter(rewrite.replaced.values())).label
+            message = f"A plan would tell of what the policy withholds of {label}."
+            raise CallError("denied", message, "Run the query itself. describe_table lists the indexes.")
+        rewrite.govern_reads()
+        census, confined = govern_write(rewrite, outline.target) if outline.target else (None, "")
+        return replace(rewrite.editor.template(), census=census, masked=rewrite.masked, confined=confined)
+
+    def _relation(self, use: TableUse) -> Relation:
+        if relation := self.restrictions.find(use.parts):
+            return relation
+        error = self._no_table(name := ".".join(use.names))
+        if _CATALOG.match(name):
+            raise CallError(error.code, error.message, "The policy closes the catalogs. Use describe_table.")
+        raise error
+
+    def _check_fit(self) -> None:
+        """A mask that lost its column to a rename would otherwise leave the new name open."""
+        if not self._fits:
+            try:
+                check_names(
+                    self.restrictions.grant.mask.columns, dict(self.restrictions.grant.row_rules), self.restrictions
+                )
+            except ConfigError:
+                raise _misfit() from None
+            self._fits = True
+
+    def rules(self, relation: Relation) -> Sequence[Rule]:
+        if relation.key not in self._rules:
+            try:
+                texts = self.restrictions.on(relation).rules
+                self._rules[relation.key] = [compile_rule(text, relation, self.restrictions) for text in texts]
+            except CallError:
+                raise _misfit() from None
+        return self._rules[relation.key]
+
+
+def _misfit() -> CallError:
+    return CallError(
+        "denied", "The policy no longer fits the database.", "The operator can see why with spanway check."
+    )

@@ -1,0 +1,91 @@
+"""Checks a policy against the schema, for the operator."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from spanway.adapter import Finding
+from spanway.errors import CallError, ConfigError, KeyPath, did_you_mean
+from spanway.policy.grants import matches
+from spanway_adapters.sql.guard import Admitted
+from spanway_adapters.sql.guard.template import Slot, Template, joined
+from spanway_adapters.sql.schema import Relation
+from spanway_adapters.sql.scope.fences import FENCES
+from spanway_adapters.sql.scope.restrictions import Restrictions
+from spanway_adapters.sql.scope.rules import Rule, compile_rule
+
+
+def check_names(masks: Sequence[str], rules: Mapping[str, str], restrictions: Restrictions) -> None:
+    """Raises ConfigError for a mask or a rule that names nothing."""
+    if (masks or rules) and not FENCES[restrictions.guard.grammar.dialect].clause:
+        message = "Column masks and row rules need PostgreSQL, MySQL, MariaDB, SQLite or DuckDB."
+        at: KeyPath = ("row_rules",) if rules else ("mask", "columns")
+        raise ConfigError(message, "Give the account a view that shows only what it may see.", at=at)
+    relations = restrictions.schema.relations.values()
+    for position, glob in enumerate(masks):
+        if not any(matches([glob], _columns(relation, relation.labels)) for relation in relations):
+            names = [name for relation in relations for name in _columns(relation, [relation.label])]
+            hint = did_you_mean(glob, names, "Write table.column; either part may be a glob.")
+            raise ConfigError(f'The mask "{glob}" matches no column.', hint, at=("mask", "columns", position))
+    for table in rules:
+        if not restrictions.labelled(table):
+            hint = did_you_mean(table, (relation.label for relation in restrictions.schema.listed))
+            raise ConfigError(f'A row rule names "{table}", and there is no such table.', hint, at=("row_rules", table))
+
+
+def _columns(relation: Relation, labels: Iterable[str]) -> list[str]:
+    return [f"{label}.{column.name}" for label in labels for column in relation.columns]
+
+
+def compiled(rules: Mapping[str, str], restrictions: Restrictions) -> Iterator[tuple[str, Relation, Rule]]:
+    for table, text in rules.items():
+        for relation in restrictions.labelled(table):
+            try:
+                yield table, relation, compile_rule(text, relation, restrictions)
+            except CallError as error:
+                raise unusable(table, error.message, error.hint) from None
+
+
+def unusable(table: str, reason: str, hint: str) -> ConfigError:
+    return ConfigError(f"The row rule of {table} cannot be used. {reason}", hint, at=("row_rules", table))
+
+
+def trial(relation: Relation, rule: Rule, restrictions: Restrictions) -> Admitted:
+    """A query for no rows that fails unless the rule stands on its own.
+
+    Inside a caller's statement, a column that the table lacks would be looked for in the caller's tables.
+    """
+    condition = ["NULL" if isinstance(part, Slot) else part for part in rule.parts]
+    parts = [f"SELECT 1 FROM {restrictions.names.qualified(relation)} WHERE ", *condition, " LIMIT 0"]
+    return Template(joined(parts)).fill({}, {}, {})
+
+
+def gaps(rules: Mapping[str, str], restrictions: Restrictions) -> Iterator[Finding]:
+    """What a policy leaves open or shuts out that its author may not expect."""
+    for relation in restrictions.relations:
+        yield from _through_foreign_keys(relation, restrictions)
+    if restrictions.grant.writes != "deny":
+        for table, _, rule in compiled(rules, restrictions):
+            for read in rule.reads:
+                if restrictions.shows(read) and not restrictions.on(read).rules:
+                    message = f"The row rule of {table} reads this table, which its callers may write to."
+                    yield Finding(
+                        "warning", read.label, f"{message} Exclude it, or give it a rule.", ("row_rules", table)
+                    )
+    for relation in restrictions.schema.listed if restrictions.apply else ():
+        if not restrictions.hidden(relation) and not restrictions.shows(relation):
+            message = "It could show data that the policy withholds. To offer it all the same, list it under trusted."
+            yield Finding("skipped", relation.label, message)
+
+
+def _through_foreign_keys(relation: Relation, restrictions: Restrictions) -> Iterator[Finding]:
+    for key in relation.foreign_keys:
+        if not (target := restrictions.schema.relations.get(key.target)):
+            continue
+        if restrictions.on(target).rules and not restrictions.on(relation).rules:
+            message = (
+                f"It has a foreign key to {target.label} and no row rule, so it shows what belongs to hidden rows."
+            )
+            yield Finding("warning", relation.label, f"{message} Give it a rule, or exclude it.", ("row_rules",))
+        for own, other in zip(key.columns, key.target_columns, strict=False):
+            if other in restrictions.masked(target) and own not in restrictions.masked(relation):
+                message = f"It holds the values of {target.label}.{other}, which is masked. Mask it too."
+                yield Finding("warning", f"{relation.label}.{own}", message, ("mask", "columns"))

@@ -1,0 +1,144 @@
+"""Keeps a write inside the policy. Its target cannot be swapped for a sub-select, so it is hemmed in instead."""
+
+from spanway.errors import CallError
+from spanway_adapters.sql.guard.grammars import words
+from spanway_adapters.sql.guard.outline import Block, TableUse
+from spanway_adapters.sql.guard.template import Part, Template, joined
+from spanway_adapters.sql.guard.tokens import at, split, walk
+from spanway_adapters.sql.schema import Relation
+from spanway_adapters.sql.scope.names import loosely
+from spanway_adapters.sql.scope.reads import Rewrite, listed
+
+_KEY_ALIASES = words("rowid oid _rowid _rowid_")
+_BY_SUB_SELECT = "Name one table, and reach the others through sub-selects."
+
+
+def govern_write(rewrite: Rewrite, target: TableUse) -> tuple[Template | None, str]:
+    """Returns the count that shows whether a row was left outside the rule, and the table whose errors to withhold."""
+    outline, restrictions, relation = rewrite.outline, rewrite.restrictions, rewrite.relations[target]
+    if outline.joins_targets:
+        raise CallError("denied", "Under this policy a write cannot change a join.", _BY_SUB_SELECT)
+    _check_cascades(rewrite, relation)
+    _forbid_replacing(rewrite)
+    if not (restriction := restrictions.on(relation)):
+        return None, relation.label if _borders_on_withheld(rewrite, relation) else ""
+    _check_form(rewrite, target, relation)
+    if outline.written and restriction.masked:
+        _check_masks(rewrite, target, relation)
+    rule = listed((each.parts for each in rewrite.rules(relation)), " AND ")
+    if rule and outline.written:
+        _narrow(rewrite, outline.written, target, rule)
+    if not rule or outline.verb == "delete":
+        return None, relation.label
+    lock = rewrite.fence.census_lock if outline.verb == "update" else ""
+    census = [f"SELECT count(*) FROM {restrictions.names.qualified(relation)} WHERE ", *rule, lock]
+    return Template(joined(census)), relation.label
+
+
+def _forbid_replacing(rewrite: Rewrite) -> None:
+    """A SQLite table can declare ON CONFLICT REPLACE, which would delete whichever row is in the way."""
+    outline, verb = rewrite.outline, rewrite.outline.verb_token
+    applies = rewrite.grammar.dialect == "sqlite" and outline.verb != "delete"
+    if verb and applies and at(outline.top, outline.top.index(verb) + 1).keyword != "or":
+        rewrite.editor.after[verb.index].append(" OR ABORT")
+
+
+def _borders_on_withheld(rewrite: Rewrite, relation: Relation) -> bool:
+    """The error of a foreign key names the other table, and that of a cascade may quote its row."""
+    schema = rewrite.restrictions.schema
+    parents = [schema.relations[key.target] for key in relation.foreign_keys if key.target in schema.relations]
+    children = [child for child, _ in schema.referrers.get(relation.key, ())]
+    return any(map(rewrite.restrictions.hidden, parents)) or any(map(rewrite.restrictions.on, children))
+
+
+def _upserts(rewrite: Rewrite) -> bool:
+    return rewrite.outline.verb == "insert" and any(token.keyword == "update" for token in rewrite.outline.top)
+
+
+def _check_form(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
+    outline, label = rewrite.outline, relation.label
+    keywords = {token.keyword for token in outline.top}
+    if _upserts(rewrite):
+        raise CallError("denied", f"Under this policy {label} takes no upsert.", "Send an UPDATE, then an INSERT.")
+    if "returning" in keywords & rewrite.grammar.clauses or (target.partition or "partition" in keywords):
+        message = f"Under this policy a write to {label} takes no RETURNING or PARTITION."
+        raise CallError("denied", message, "Leave it out, and read the rows afterwards.")
+    if outline.written and (outline.written.items > 1 or target.renames_columns):
+        raise CallError("denied", f"Under this policy a write to {label} cannot join other tables.", _BY_SUB_SELECT)
+    if outline.written:
+        # Anything more might be an alias that we did not take for one, or a hint that sorts by a masked column.
+        named = outline.written.clauses["" if outline.verb == "update" else "from"]
+        if named[-1] is not target.handle or not target.handle.name:
+            raise CallError(
+                "denied", f"Under this policy a write names {label} and at most an alias.", "Drop the rest."
+            )
+
+
+def _check_cascades(rewrite: Rewrite, relation: Relation) -> None:
+    """A foreign key that cascades changes the rows of another table with no regard for its rule."""
+    outline, restrictions = rewrite.outline, rewrite.restrictions
+    if (outline.verb == "insert" and not _upserts(rewrite)) or restrictions.trusts(relation.labels):
+        return
+    assignments = split(outline.written.clauses.get("set", ())) if outline.written else []
+    targets = [token for assignment in assignments for token in walk(split(assignment, "=")[0])]
+    assigned = {loosely(token.name) for token in targets} if outline.verb == "update" else None
+    waiting, seen = [(each, assigned) for each in (relation, *restrictions.descendants(relation))], set()
+    while waiting:
+        parent, changed = waiting.pop()
+        for child, key in restrictions.schema.referrers.get(parent.key, ()):
+            # A string can name a column in SQLite, and then we do not know which.
+            if not key.cascades or not (changed is None or changed & {"", *map(loosely, key.target_columns)}):
+                continue
+            if restrictions.hidden(child) or restrictions.on(child).rules:
+                message = f"A change to {relation.label} could cascade to rows that the policy withholds."
+                raise CallError("denied", message, "Ask the operator to list the table under trusted.")
+            waiting += [] if child.key in seen else [(child, None)]
+            seen.add(child.key)
+
+
+def _check_masks(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
+    """An UPDATE or DELETE sees the real row, so it may name neither a masked column nor the row as a whole."""
+    tokens, names = rewrite.outline.tokens, rewrite.restrictions.names
+    masked = {loosely(name) for name in rewrite.restrictions.masked(relation)}
+    masked |= _KEY_ALIASES if rewrite.restrictions.masked(relation) & set(relation.primary_key) else set()
+    handles = {loosely(target.handle.name), loosely(relation.name)}
+    others = {loosely(use.handle.name) for use in rewrite.outline.tables} - handles - {""}
+    declarations = {token for use in rewrite.outline.tables for token in (*use.parts, use.alias)}
+    for position, token in enumerate(tokens):
+        previous, following = at(tokens, position - 1), at(tokens, position + 1)
+        name, owner = loosely(token.name), at(tokens, position - 2) if previous.keyword == "." else None
+        if token in declarations:
+            continue
+        if name in masked and not (owner and loosely(owner.name) in others):
+            message = f"{relation.label}.{token.spelling} is masked, so a write can neither read nor change it."
+            raise CallError("denied", message, "If you meant another table's column, put that table's name before it.")
+        member = at(tokens, position + 2) if following.keyword == "." else token
+        whole_row = name in handles and not names.column(relation, member)
+        by_string = token.kind == "string" and (
+            "." in (previous.keyword, following.keyword)
+            or (previous.keyword in ("set", ",") and following.keyword == "=")
+        )
+        by_pattern = rewrite.grammar.dialect == "duckdb" and (token.name == "columns" or "#" in token.keyword)
+        if whole_row or by_string or by_pattern:
+            message = f"{relation.label} has masked columns, so a write must name each column that it uses."
+            raise CallError("denied", message, "Use plain column names, and not the row as a whole.")
+
+
+def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part]) -> None:
+    """Adds the rule to the condition, in such a way that the caller's part never meets a hidden row."""
+    relation, condition = rewrite.relations[target], block.clauses["where"]
+    before: list[Part]
+    if row_id := rewrite.fence.row_id:
+        if relation.column(row_id):
+            raise CallError("denied", f"{relation.label} has a column {row_id}, so its row rule cannot bind a write.")
+        source = rewrite.source(target, relation, also=[row_id])
+        before, after = [f"{row_id} IN (SELECT {row_id} FROM ", *source, f" AS {target.handle.text} WHERE "], ")"
+    elif target.alias and any(each.qualifies_by(relation.name) for each in rewrite.rules(relation)):
+        raise CallError("denied", f"Under this policy a write cannot give {relation.label} an alias.", "Leave it out.")
+    elif rewrite.comparisons.harmless(condition, block):
+        before, after = [*rule, " AND ("], ")"
+    else:
+        pushed = rewrite.comparisons.pushed(block, rewrite.editor).get(target, [])
+        before, after = [*listed([rule, *pushed], " AND "), " AND CASE WHEN ", *rule, " THEN ("], ") END"
+    rewrite.editor.before[condition[0].index] += [" ", *before]
+    rewrite.editor.after[condition[-1].last].append(after)

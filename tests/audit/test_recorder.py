@@ -94,14 +94,13 @@ def test_processes_that_start_together_share_a_new_store(store):
     assert store.problems() == []
 
 
-async def test_an_outage_refuses_writes_and_keeps_reads_for_later(postgres, monkeypatch, caplog):
+async def test_an_outage_refuses_writes_and_keeps_reads_for_later(postgres, caplog):
     store = Store(postgres.create())
     async with contextlib.aclosing(store.audit()) as audit:
         await audit.begin_write(call("before"))
         postgres.stop()
         try:
             audit.submit(call("read"))
-            monkeypatch.setattr(recorder, "WRITE_PATIENCE", 0.2)
             with pytest.raises(CallError) as refusal:
                 await audit.begin_write(write := call("write", verdict="failed"))
             audit.submit(write)
@@ -113,6 +112,19 @@ async def test_an_outage_refuses_writes_and_keeps_reads_for_later(postgres, monk
     assert [(r["tool"], r["verdict"]) for r in store.records()][1:] == [("read", "ok"), ("write", "failed")]
     assert store.problems() == []
     assert PASSWORD not in caplog.text
+
+
+async def test_a_write_does_not_wait_for_ever_for_a_store_that_is_locked(postgres, monkeypatch):
+    store = Store(postgres.create())
+    async with contextlib.aclosing(store.audit()) as audit:
+        await audit.begin_write(call("before"))
+        monkeypatch.setattr(recorder, "WRITE_PATIENCE", 0.2)
+        with postgres.connect(store.database.name) as other, other.transaction():
+            other.execute("lock table calls")
+            with pytest.raises(CallError, match="was not sent"):
+                await audit.begin_write(write := call("write", verdict="failed"))
+        audit.submit(write)
+    assert [record["verdict"] for record in store.records(tool=["write"])] == ["failed"]
 
 
 async def test_records_that_find_no_room_are_counted_on_record(store, monkeypatch, caplog):

@@ -16,8 +16,7 @@ def aged(days):
 
 def prune(store):
     with contextlib.closing(store_module.Store(store.location, SECRET)) as pruner:
-        while pruner.prune(timestamp(time.time() - 30 * DAY)):
-            pass
+        list(pruner.prune(timestamp(time.time() - 30 * DAY)))
 
 
 async def test_a_running_process_removes_old_records_of_every_chain(store, monkeypatch):

@@ -126,3 +126,9 @@ def test_a_missing_client_library_is_explained(monkeypatch):
     monkeypatch.setitem(sys.modules, "redis.asyncio", None)
     with pytest.raises(ConfigError, match=r"spanway\[redis\]"):
         State("redis://127.0.0.1")
+
+
+@pytest.mark.parametrize("url", ["redis://127.0.0.1:port", "redis://127.0.0.1?speed=fast"])
+def test_a_url_that_the_client_cannot_use_is_refused_at_the_start(url):
+    with pytest.raises(ConfigError, match="not a valid Redis URL"):
+        State(url)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from time import time as now
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -67,7 +68,13 @@ class Entry(NamedTuple):
 
 def timestamp(seconds: float) -> str:
     """ISO 8601 in UTC at a fixed width, so that the order of the text is the order in time."""
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+    whole, milliseconds = divmod(int(seconds * 1000), 1000)
+    return f"{_second(whole)}.{milliseconds:03}Z"
+
+
+@lru_cache(maxsize=16)
+def _second(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat().removesuffix("+00:00")
 
 
 def entry_of(record: Record) -> Entry:

@@ -15,8 +15,9 @@ from spanway.errors import CallError
 
 log = logging.getLogger(__name__)
 
-WRITE_PATIENCE = 5.0
-CLOSE_PATIENCE = 10.0
+WRITE_PATIENCE = 15.0
+"""Seconds that a write waits for a store that neither answers nor fails."""
+CLOSE_PATIENCE = 15.0
 
 
 class Audit:
@@ -49,13 +50,13 @@ class Audit:
         """Return once `record` is durable as `unknown`, or raise CallError: then the write must not be sent."""
         if not (writer := self._started()):
             return
-        record.intent = secrets.token_hex(12)
-        entry = entry_of(record)._replace(verdict="unknown", intent=record.intent, outcome_of=None)
-        stored: Future[None] = Future()
-        if writer.put(entry, stored):
+        intent = secrets.token_hex(12)
+        stored: Future[bool] = Future()
+        if writer.put(entry_of(record)._replace(verdict="unknown", intent=intent), stored):
+            record.intent = intent
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(asyncio.wrap_future(stored), WRITE_PATIENCE)
-                return
+                if await asyncio.wait_for(asyncio.wrap_future(stored), WRITE_PATIENCE):
+                    return
         raise CallError(
             "unavailable",
             "The write was not sent, because it could not be put on record.",

@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection, bindparam, func, select
 
@@ -49,17 +49,17 @@ class Store:
             self._extend(self._head, entries)
         self._prepared = True
 
-    def prune(self, before: str) -> bool:
-        """Remove some of the records from before that time, and say whether to go on."""
+    def prune(self, before: str) -> Iterator[None]:
+        """Remove the records from before that time, in short steps after any of which the caller may stop."""
+        first = select(calls.c.time).where(calls.c.chain == chains.c.id).order_by(calls.c.position).limit(1)
+        due = select(chains.c.id).where(chains.c.key_id == self._sealer.key_id, first.scalar_subquery() < before)
         with self._database.reading() as connection:
-            ours = select(chains.c.id).where(chains.c.key_id == self._sealer.key_id)
-            due = connection.scalars(ours.where(chains.c.id.in_(select(calls.c.chain).where(calls.c.time < before))))
-            numbers = due.all()
-        return any(self._prune_chain(chain, before) for chain in numbers)
+            numbers = connection.scalars(due).all()
+        for chain in numbers:
+            while self._prune_chain(chain, before):
+                yield
 
     def close(self) -> None:
-        if self._head:
-            log.debug("Audit chain %d ends at record %d.", self._head.chain, self._head.position)
         self._database.close()
 
     def _start_chain(self) -> Mark:

@@ -1,10 +1,11 @@
 """The thread that takes entries off the call's path and stores them in batches."""
 
+import contextlib
 import logging
 import threading
 import time
 from collections import deque
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -21,11 +22,11 @@ CAPACITY = 32_000_000
 """The weight of the entries that may wait for the store."""
 _BATCH = 2_000
 _LINGER = 0.2
-_RETRY_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.5)
+_RETRY_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _RETRY_EVERY = 1.0
 _PRUNE_EVERY = 600.0
 
-Queued = tuple[Entry, Future[None] | None]
+Queued = tuple[Entry, Future[bool] | None]
 
 
 def open_store(location: Location, secret: bytes) -> "Store":
@@ -40,6 +41,7 @@ class Writer(threading.Thread):
         super().__init__(name="spanway-audit", daemon=True)
         self.lost = 0
         self.waiting = 0
+        self.down = False
         self._location, self._secret, self._retention = location, secret, retention
         self._store: Store | None = None
         self._queue: deque[Queued] = deque()
@@ -51,11 +53,11 @@ class Writer(threading.Thread):
         self._urgent = threading.Event()
         self._prune_at = 0.0
 
-    def put(self, entry: Entry, stored: Future[None] | None = None) -> bool:
-        """Queue an entry unless there is no room. With `stored`, it goes at once and that future says when."""
+    def put(self, entry: Entry, stored: Future[bool] | None = None) -> bool:
+        """Queue an entry if there is room. With `stored` it goes at once, and that future says whether it did."""
         weight = entry.weight
         with self._lock:
-            if self._closing or self._weight + weight > CAPACITY:
+            if self._closing or self._weight + weight > CAPACITY or (self.down and stored is not None):
                 return False
             self._weight += weight
             self.waiting += 1
@@ -103,17 +105,24 @@ class Writer(threading.Thread):
         return True
 
     def _store_batch(self, batch: list[Queued]) -> bool:
-        entries = [entry for entry, _ in batch]
+        """Try until it works, or until the store is down and the process is closing."""
         lost = self.lost
-        if not self._append(entries + self._account_of(lost - self._lost_on_record)):
-            return False
+        entries = [entry for entry, _ in batch] + self._account_of(lost - self._lost_on_record)
+        pauses = iter(_RETRY_PAUSES)
+        while error := self._append(entries):
+            if (pause := next(pauses, None)) is None:
+                self._refuse_writes(batch, error)
+                if self._closing:
+                    return False
+            time.sleep(pause or _RETRY_EVERY)
+        if self.down:
+            self.down = False
+            log.warning("The audit store at %s is back.", self._location)
         with self._lock:
             self._lost_on_record = lost
-            self._weight -= sum(entry.weight for entry in entries)
-            self.waiting -= len(entries)
-        for _, stored in batch:
-            if stored is not None and stored.set_running_or_notify_cancel():
-                stored.set_result(None)
+            self._weight -= sum(entry.weight for entry, _ in batch)
+            self.waiting -= len(batch)
+        _tell(batch, stored=True)
         return True
 
     def _account_of(self, lost: int) -> list[Entry]:
@@ -123,34 +132,39 @@ class Writer(threading.Thread):
         reason = f"{lost} records were lost while the store was not taking them"
         return [entry_of(Record("spanway:audit", None, "audit/lost", reason=reason))]
 
-    def _append(self, entries: list[Entry]) -> bool:
-        """Try until it works, or until the quick tries are used up and the process is closing."""
-        pauses, reported = list(_RETRY_PAUSES), False
-        while True:
-            try:
-                self._store = self._store or open_store(self._location, self._secret)
-                self._store.append(entries)
-            except Exception as error:  # Whatever it is, this thread must outlive it.
-                if not pauses and not reported:
-                    reported = True
-                    log.error("%s Until then, writes are refused.", error, exc_info=not isinstance(error, SpanwayError))
-                if not pauses and self._closing:
-                    return False
-                time.sleep(pauses.pop(0) if pauses else _RETRY_EVERY)
-            else:
-                if reported:
-                    log.warning("The audit store at %s is back.", self._location)
-                return True
+    def _append(self, entries: list[Entry]) -> Exception | None:
+        try:
+            self._store = self._store or open_store(self._location, self._secret)
+            self._store.append(entries)
+        except Exception as error:  # Whatever it is, this thread must outlive it.
+            return error
+        return None
+
+    def _refuse_writes(self, batch: list[Queued], error: Exception) -> None:
+        if self.down:
+            return
+        with self._lock:
+            self.down = True
+            queued = list(self._queue)
+        unexpected = None if isinstance(error, SpanwayError) else error
+        log.error("%s Until that is mended, writes are refused.", error, exc_info=unexpected)
+        _tell(batch + queued, stored=False)
 
     def _prune(self) -> None:
         if not (self._retention and self._store) or time.monotonic() < self._prune_at:
             return
         before = timestamp(time.time() - self._retention.total_seconds())
         try:
-            # Stopping for a waiting write or for the end leaves the rest due in the next round.
-            while self._store.prune(before):
-                if self._urgent.is_set() or self._closing:
-                    return
+            for _ in self._store.prune(before):
+                if self._pending.is_set() or self._closing:
+                    return  # New records come first. The rest is still due in the next round.
         except Exception as error:
             log.warning("Old audit records were not removed. %s", error)
         self._prune_at = time.monotonic() + _PRUNE_EVERY
+
+
+def _tell(batch: list[Queued], *, stored: bool) -> None:
+    for _, answer in batch:
+        if answer is not None:
+            with contextlib.suppress(InvalidStateError):  # It was refused before, or its caller has gone.
+                answer.set_result(stored)

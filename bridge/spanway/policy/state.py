@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 1.0
+PATIENCE = 2.0
 """Seconds that Redis has to answer."""
 REST = 2.0
 """Seconds for which rate limits leave Redis alone after it failed, so that an outage does not slow every call."""
@@ -135,7 +135,8 @@ class _Shared:
         try:
             # The one retry replaces a connection that a restart of Redis has left dead.
             pool = BlockingConnectionPool.from_url(url, max_connections=32, retry=Retry(NoBackoff(), 1))
-        except ValueError:
+            pool.connection_class(**pool.connection_kwargs)  # No I/O: this finds an unknown option in the URL.
+        except (ValueError, TypeError):
             hint = "Write it as redis://:PASSWORD@HOST:PORT/NUMBER."
             raise ConfigError("state is not a valid Redis URL.", hint, at=("state",)) from None
         self._redis = Redis.from_pool(pool)

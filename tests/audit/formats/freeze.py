@@ -29,7 +29,7 @@ async def fill(folder):
     audit.submit(call("refused", time=START + 3, role=None, verdict="denied", reason="denied"))
     await audit.aclose()
     with contextlib.closing(Store(audit.location, SECRET)) as store:
-        store.prune(timestamp(START))
+        list(store.prune(timestamp(START)))
 
 
 if __name__ == "__main__":

@@ -88,7 +88,8 @@ def pairs(given: list[str], separator: str, usage: str) -> dict[str, str]:
     split = [text.partition(separator) for text in given]
     if not all(name.strip() and found for name, found, _ in split):
         raise ConfigError(f"A {usage.split()[0]} lacks its name or its '{separator}'.", f"Write {usage}.")
-    return {name.strip(): value.strip() for name, _, value in split}
+    # Space round a header's value means nothing, but a claim is compared with data.
+    return {name.strip(): value.strip() if separator == ":" else value for name, _, value in split}
 
 
 def run(work: Coroutine[Any, Any, T]) -> T:

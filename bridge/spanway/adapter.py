@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
+from spanway.catalog.names import portable_names
 from spanway.catalog.search import Entry
-from spanway.config.sources import Credential, Policy, SourceSettings
+from spanway.config.sources import Credential, Policy, Section, SourceSettings
 from spanway.errors import CallError, ConfigError, KeyPath
 from spanway.policy.grants import Caller, Claims, Grant
 from spanway.results import Arguments, Binary, Json, Page, Result, Text
@@ -39,10 +40,12 @@ __all__ = [
     "Policy",
     "Result",
     "Schema",
+    "Section",
     "Source",
     "SourceSettings",
     "Template",
     "Text",
+    "portable_names",
 ]
 
 Schema = dict[str, Any]
@@ -86,7 +89,7 @@ class Operation(ABC, Generic[P]):
     """One tool. There may be thousands, so anything costly is built on demand; the core caches schemas."""
 
     name: str
-    """Without the source's prefix, and unique in the source: see `catalog.names.portable_names`."""
+    """Without the source's prefix, and unique in the source: see `portable_names`."""
     title: str
     description: str
     locator: str = ""

@@ -88,6 +88,9 @@ class Notes:
     def sent(self, method):
         return [request.target for request in self.requests if request.method == method]
 
+    async def describe(self, request):
+        return web.Response(body=self.document.read_bytes(), content_type="application/json")
+
     async def answer(self, request):
         self.requests.append(Request(request.method, request.path_qs, request.headers, await request.read()))
         if request.path == "/notes" and request.method == "GET":
@@ -107,7 +110,7 @@ class Notes:
 def notes_api(folder, port=0):
     notes, loop = Notes(document=folder / "notes.json"), asyncio.new_event_loop()
     app = web.Application()
-    app.router.add_get("/openapi.json", lambda _: _file(notes.document))
+    app.router.add_get("/openapi.json", notes.describe)
     app.router.add_route("*", "/{path:.*}", notes.answer)
     runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
     thread = threading.Thread(target=loop.run_forever, daemon=True)
@@ -128,10 +131,6 @@ def notes_api(folder, port=0):
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         loop.close()
-
-
-async def _file(path):
-    return web.Response(body=path.read_bytes(), content_type="application/json")
 
 
 def people_database(folder):

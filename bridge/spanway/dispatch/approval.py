@@ -8,7 +8,7 @@ import time
 from spanway import exactjson
 from spanway.adapter import CallError, Plan
 from spanway.dispatch.call import Call
-from spanway.dispatch.channel import Answer, CannotAskError, Question
+from spanway.dispatch.channel import Answer, CannotAskError, ForeignAnswerError, Question
 from spanway.policy.sealing import Sealer
 from spanway.policy.state import State
 from spanway.printable import printable
@@ -49,7 +49,7 @@ class Approvals:
         try:
             nonce, expires = self._sealer.open(self._purpose(call, plan), answer.token)
         except ValueError:
-            raise CallError("denied", "This approval was not given for this call.", _AGAIN) from None
+            raise ForeignAnswerError from None
         if time.time() > expires:
             raise CallError("denied", "This approval has expired.", _AGAIN)
         # A refusal uses the question up too, so that it cannot be answered again with a yes.

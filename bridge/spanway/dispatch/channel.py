@@ -33,6 +33,13 @@ class CannotAskError(CallError):
         super().__init__("denied", "This write needs a person's approval, and the client cannot ask for it.", hint)
 
 
+class ForeignAnswerError(CallError):
+    """The token was altered, or is for another caller or another plan."""
+
+    def __init__(self) -> None:
+        super().__init__("denied", "This approval was not given for this call.", "Make the call afresh.")
+
+
 class Channel:
     """As it stands, a caller who hears nothing and cannot be asked."""
 

@@ -11,12 +11,12 @@ from spanway.policy.masking import mask_value
 from spanway.redaction import HIDDEN, scrub_value
 
 _logger = logging.getLogger("spanway.wire")
-_logger.setLevel(logging.CRITICAL)  # An embedding program's debug level must not switch this on.
 
 
 class WireLog:
     def __init__(self, every_mask: Callable[[], Mask]) -> None:
-        self.is_on = _logger.isEnabledFor(logging.DEBUG)
+        # Its own level, since an embedding program's debug level must not switch this on.
+        self.is_on = _logger.level == logging.DEBUG
         self._every_mask = every_mask
 
     def note(self, direction: Literal["in", "out"], message: Any) -> None:

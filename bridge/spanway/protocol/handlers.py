@@ -12,7 +12,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from spanway.catalog import guidance, resources
 from spanway.catalog.view import View
 from spanway.deployment import Deployment
-from spanway.dispatch.channel import AskLaterError, CannotAskError
+from spanway.dispatch.channel import AskLaterError, CannotAskError, ForeignAnswerError
 from spanway.errors import CallError, NotFoundError
 from spanway.policy.grants import Caller
 from spanway.protocol import rendering
@@ -52,7 +52,7 @@ class Handlers:
         arguments = request.request.scope[MESSAGE]["params"].get("arguments") if request.request else params.arguments
         try:
             tool, result = await self._dispatcher.call(self._caller_of(request), params.name, arguments or {}, channel)
-        except NotFoundError as error:
+        except (NotFoundError, ForeignAnswerError) as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from None
         except AskLaterError as asked:
             return input_required(asked.question)

@@ -29,6 +29,7 @@ def _source_settings(entry: Any) -> SourceSettings:
 
 
 Name = Annotated[str, AfterValidator(_plain_name)]
+AnySource = Annotated[SourceSettings, PlainValidator(_source_settings, json_schema_input_type=Any)]
 
 
 class Role(Section):
@@ -79,9 +80,7 @@ class Config(Section):
     version: Literal[1] = Field(1, description="The version of this file's format.")
     mode: Mode = Field("auto", description="List every tool (direct), a few that find the rest (search), or choose.")
     pin: tuple[str, ...] = Field((), description="Globs of full tool names that search mode lists too.")
-    sources: dict[Name, Annotated[SourceSettings, PlainValidator(_source_settings, json_schema_input_type=Any)]] = (
-        Field(min_length=1)
-    )
+    sources: dict[Name, AnySource] = Field(min_length=1, description="The APIs and databases to serve.")
     roles: dict[str, Role] | None = Field(None, description="Once present, a caller needs one of them.")
     prompts: dict[Name, Prompt] = Field({}, description="Prompts to offer beside each source's explore.")
     auth: AuthSettings | None = None

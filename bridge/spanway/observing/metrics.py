@@ -1,6 +1,6 @@
 """Prometheus metrics. They name sources but no tool or caller, since any key may read them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
@@ -14,7 +14,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from spanway.audit import Record
-from spanway.deployment import Deployment
+from spanway.catalog.catalog import Catalog
+from spanway.dispatch.ledger import Ledger
 
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30)
 
@@ -22,8 +23,9 @@ _SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30)
 class Metrics(Collector):
     content_type = CONTENT_TYPE_LATEST
 
-    def __init__(self, deployment: Deployment) -> None:
-        self._deployment = deployment
+    def __init__(self, ledger: Ledger, catalog: Callable[[], Catalog]) -> None:
+        self._ledger = ledger
+        self._catalog = catalog
         registry = self._registry = CollectorRegistry()
         self._calls = Counter("spanway_calls", "Calls that ended.", ["method", "source", "verdict"], registry=registry)
         self._seconds = Histogram(
@@ -32,13 +34,13 @@ class Metrics(Collector):
         self._series: dict[tuple[str, str, str], tuple[Counter, Histogram]] = {}
         ProcessCollector(registry=registry)
         registry.register(self)
-        deployment.ledger.observers.append(self._observe)
+        ledger.observers.append(self._observe)
 
     def text(self) -> bytes:
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
-        ledger, catalog = self._deployment.ledger, self._deployment.catalog
+        ledger, catalog = self._ledger, self._catalog()
         up = GaugeMetricFamily("spanway_source_up", "Whether a source's tools are being served.", labels=["source"])
         for name in catalog.loaded.config.sources:
             up.add_metric([name], name in catalog.found)

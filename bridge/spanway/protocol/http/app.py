@@ -43,7 +43,7 @@ class HttpApp:
         self._url = url
         self._host = host
         self._door: _Door | None = None
-        self._metrics = Metrics(deployment)
+        self._metrics = Metrics(deployment.ledger, lambda: deployment.catalog)
         self._exchange = Exchange(deployment)
 
     @asynccontextmanager

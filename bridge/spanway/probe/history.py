@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
-import platformdirs
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from spanway.errors import ConfigError
+from spanway.policy.secret import state_folder
 from spanway.probe.sample import Sample, digest
 from spanway.protocol.client import Command, Endpoint
 
@@ -54,7 +54,7 @@ class History:
 
     def __init__(self, target: Endpoint | Command, path: Path | None = None) -> None:
         self._target = digest(target.url if isinstance(target, Endpoint) else list(target.words))
-        self.path = path or platformdirs.user_state_path("spanway") / "probes" / f"{self._target}.jsonl"
+        self.path = path or state_folder() / "probes" / f"{self._target}.jsonl"
         self.changes: list[ToolChange] = []
         self._tools: Mapping[str, str] | None = None
         self._hours: dict[datetime, list[float | None]] = defaultdict(list)

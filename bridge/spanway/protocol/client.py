@@ -91,7 +91,7 @@ class Connection:
 async def connect(target: Endpoint | Command, approver: Approver | None = None) -> AsyncIterator[Connection]:
     """Connect in whichever era the server speaks. There is no time limit but the caller's own."""
 
-    async def elicit(_: object, params: types.ElicitRequestParams) -> types.ElicitResult:
+    async def elicit(context: object, params: types.ElicitRequestParams) -> types.ElicitResult:
         if approver and isinstance(params, types.ElicitRequestFormParams) and approver(params.message):
             boxes = params.requested_schema.get("properties", {})
             return types.ElicitResult(action="accept", content=dict.fromkeys(boxes, True))

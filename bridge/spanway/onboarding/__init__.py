@@ -1,0 +1,1 @@
+"""From nothing to a running assistant: what `init`, `check` and `install` do."""

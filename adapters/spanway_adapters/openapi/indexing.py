@@ -1,13 +1,9 @@
-"""What search knows of an operation, and which operations supply the ids that it needs."""
+"""What search knows of an operation."""
 
-import re
-from collections import defaultdict
-from collections.abc import Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from spanway.adapter import Entry
-from spanway_adapters.openapi.document.model import PLACEHOLDER
 from spanway_adapters.openapi.prose import brief
 from spanway_adapters.openapi.schemas.replies import member_names
 
@@ -15,7 +11,8 @@ if TYPE_CHECKING:
     from spanway_adapters.openapi.operation import ApiOperation
 
 _MOST_NAMES = 60
-_MOST_SUPPLIERS = 3
+_MOST_CHOICES = 12
+_EFFECTS: dict[str, Literal["update", "delete"]] = {"PUT": "update", "PATCH": "update", "DELETE": "delete"}
 
 
 def entry(operation: "ApiOperation") -> Entry:
@@ -30,42 +27,19 @@ def entry(operation: "ApiOperation") -> Entry:
         groups=endpoint.tags,
         inputs=[*inputs.parameters, *islice(in_body, _MOST_NAMES)],
         outputs=list(islice(member_names([operation.reply], deepest=2), _MOST_NAMES)),
+        notes=_notes(operation),
+        effect=_EFFECTS.get(endpoint.method, "create") if operation.writes else "read",
+        deprecated=endpoint.deprecated,
         suppliers=[each.name for each in operation.service.suppliers.of(operation)],
     )
 
 
-class Suppliers:
-    """An id in a path comes from a search for its kind of thing, or from the list that the path goes through."""
-
-    def __init__(self, operations: Sequence["ApiOperation"]) -> None:
-        self._lists: dict[str, ApiOperation] = {}
-        self._searches: defaultdict[str, list[ApiOperation]] = defaultdict(list)
-        for operation in operations:
-            path = operation.endpoint.path
-            if operation.writes or operation.endpoint.method == "HEAD":
-                continue
-            self._lists.setdefault(_skeleton(path), operation)
-            words = _nouns(path)
-            if "search" in words and "{" not in path:
-                for word in set(words) - {"search"}:
-                    self._searches[word].append(operation)
-
-    def of(self, operation: "ApiOperation") -> list["ApiOperation"]:
-        """The suppliers of its last id first."""
-        path, found = operation.endpoint.path, []
-        for placeholder in reversed(list(PLACEHOLDER.finditer(path))):
-            before = path[: placeholder.start()]
-            found += self._searches.get(next(reversed(_nouns(before)), ""), [])
-            found += filter(None, [self.list_before(before)])
-        return [each for each in dict.fromkeys(found) if each is not operation][:_MOST_SUPPLIERS]
-
-    def list_before(self, start_of_path: str) -> "ApiOperation | None":
-        return self._lists.get(_skeleton(start_of_path))
-
-
-def _skeleton(path: str) -> str:
-    return PLACEHOLDER.sub("{}", path).rstrip("/").removesuffix(".json")
-
-
-def _nouns(path: str) -> list[str]:
-    return [word.removesuffix("s") for word in re.findall("[a-z]+", PLACEHOLDER.sub("", path).lower())]
+def _notes(operation: "ApiOperation") -> str:
+    inputs = operation.inputs
+    members = list(islice(inputs.payload.shape.members().values(), _MOST_NAMES)) if inputs.payload else []
+    # Those of the path only repeat its nouns.
+    described = {name: each for name, each in inputs.parameters.items() if each.location != "path"}
+    said = [each.description for each in described.values()] + [each.description for each in members]
+    shapes = [*map(inputs.shape, inputs.parameters), *members]
+    choices = [choice for shape in shapes for choice in shape.enum[:_MOST_CHOICES] if isinstance(choice, str)]
+    return " ".join([*(brief(text, 100) for text in said), *choices])

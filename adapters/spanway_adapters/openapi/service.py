@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from spanway_adapters.openapi.document.model import Api, Place
 from spanway_adapters.openapi.http.client import Client
-from spanway_adapters.openapi.indexing import Suppliers
 from spanway_adapters.openapi.schemas.shapes import Shapes
+from spanway_adapters.openapi.suppliers import Suppliers
 
 if TYPE_CHECKING:
     from spanway_adapters.openapi.operation import ApiOperation

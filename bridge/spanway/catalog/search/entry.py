@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
+
+Effect = Literal["read", "create", "update", "delete"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -17,6 +20,11 @@ class Entry:
     """Names of arguments, or of columns."""
     outputs: Sequence[str] = ()
     """Names of the reply's members."""
+    notes: str = ""
+    """What is said about its inputs, and the values that they take."""
+    effect: Effect | None = None
+    """What it does, as far as its kind tells. None for a table."""
+    deprecated: bool = False
     suppliers: Sequence[str] = ()
     """Keys of the operations that give an id which this one requires, best first."""
     neighbours: Sequence[str] = ()

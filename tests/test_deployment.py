@@ -1,6 +1,6 @@
 import signal
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 from mcp_types import ToolListChangedNotification
@@ -125,3 +125,16 @@ async def test_a_veto_keeps_an_edit_out(notes, caplog):
         notes.config_file(notes.config(writes="allow"))
         await until(lambda: "Not this one." in caplog.text)
         assert await lacks(client, "notes_deleteNote")
+
+
+async def test_a_document_that_cannot_be_read_again_keeps_being_served(notes, tmp_path, caplog):
+    (tmp_path / "host").mkdir()
+    with ExitStack() as stack:
+        host = stack.enter_context(notes_api(tmp_path / "host"))
+        async with bridge(
+            {"sources": {"notes": {"openapi": f"{host.url}/openapi.json", "base_url": notes.url}}}
+        ) as client:
+            stack.close()
+            client.deployment.reload_wanted.set()
+            await until(lambda: "cannot be opened afresh" in caplog.text)
+            assert await client.data("notes_getNote", id=1) == NOTE

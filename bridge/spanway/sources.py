@@ -44,17 +44,20 @@ class Sources:
         self._retiring: set[Attempt] = set()
 
     async def load(self, loaded: Loaded, *, patience: float | None = None, afresh: bool = False) -> None:
-        """Switch to `loaded`, or raise ConfigError and stay as before.
+        """Switch to `loaded`, or raise and stay as before.
 
         A source whose settings are the same keeps its connections and its document, unless `afresh`.
         """
-        attempts = {name: self._attempt_for(loaded, name, afresh) for name in loaded.config.sources}
+        settings = loaded.config.sources
+        same = {name: one for name, one in self.attempts.items() if one.adapter.source.settings == settings.get(name)}
+        attempts = {name: _attempt(loaded, name, None if afresh else same.get(name)) for name in settings}
         tries = {name: asyncio.create_task(_discover(loaded, attempt)) for name, attempt in attempts.items()}
+        # One that was out already must not hold up, or fail, an edit to something else, such as a revoked key.
+        awaited = [name for name in attempts if name not in same or same[name].inventory]
         try:
-            await asyncio.wait(tries.values(), timeout=patience)
-            for attempt in attempts.values():
-                if isinstance(attempt.trouble, ConfigError):
-                    raise attempt.trouble
+            await asyncio.wait([tries[name] for name in awaited] or tries.values(), timeout=patience if awaited else 0)
+            for name in awaited:
+                _insist(attempts[name], was_serving=afresh and name in same)
         except BaseException:
             await _cancel(*tries.values())
             self._retire(attempts, self.attempts)
@@ -63,29 +66,21 @@ class Sources:
         self._retire(self.attempts, attempts)
         self.attempts = attempts
         self._publish(loaded)
-        self._keepers = [asyncio.create_task(self._keep(loaded, attempts[name], tries[name])) for name in attempts]
+        late = {name: task for name, task in tries.items() if not task.done()}
+        self._keepers = [asyncio.create_task(self._keep(loaded, attempts[name], late.get(name))) for name in attempts]
 
     async def aclose(self) -> None:
         await _cancel(*self._keepers, *self._chores)
         adapters = [attempt.adapter for attempt in (*self.attempts.values(), *self._retiring)]
         await asyncio.gather(*(adapter.aclose() for adapter in adapters), return_exceptions=True)
 
-    def _attempt_for(self, loaded: Loaded, name: str, afresh: bool) -> Attempt:
-        settings, before = loaded.config.sources[name], self.attempts.get(name)
-        if before and before.inventory and not afresh and before.adapter.source.settings == settings:
-            return Attempt(before.adapter, before.changed, before.inventory)
-        changed = asyncio.Event()
-        try:
-            return Attempt(plugin_of(settings).open(Source(name, settings, loaded.origin.folder, changed.set)), changed)
-        except ConfigError as error:
-            raise loaded.origin.locate(error, "sources", name) from None
-
-    async def _keep(self, loaded: Loaded, attempt: Attempt, first_try: asyncio.Task[None]) -> None:
+    async def _keep(self, loaded: Loaded, attempt: Attempt, first_try: asyncio.Task[None] | None) -> None:
         """Tries a source again while it is down, and discovers it again when it says it has changed."""
         name, delay = attempt.adapter.source.name, _FIRST_RETRY
-        if not first_try.done():
+        if first_try:
             await first_try
             self._publish(loaded)
+            _tell(name, attempt.trouble, was="not yet answered")
         while True:
             earlier = attempt.trouble
             if earlier:
@@ -95,10 +90,7 @@ class Sources:
             delay = min(delay * 2, _SLOWEST_RETRY) if earlier else _FIRST_RETRY
             attempt.changed.clear()
             await _discover(loaded, attempt, again=True)
-            if attempt.trouble and str(attempt.trouble) != str(earlier):
-                logger.warning("The source %s is not being served: %s", name, attempt.trouble)
-            elif earlier and not attempt.trouble:
-                logger.info("The source %s is up.", name)
+            _tell(name, attempt.trouble, was=earlier)
             if not (earlier and attempt.trouble):
                 self._publish(loaded)
 
@@ -126,6 +118,25 @@ class Sources:
         task.add_done_callback(self._chores.discard)
 
 
+def _attempt(loaded: Loaded, name: str, before: Attempt | None) -> Attempt:
+    if before and before.inventory:
+        return Attempt(before.adapter, before.changed, before.inventory)
+    settings, changed = loaded.config.sources[name], asyncio.Event()
+    try:
+        return Attempt(plugin_of(settings).open(Source(name, settings, loaded.origin.folder, changed.set)), changed)
+    except ConfigError as error:
+        raise loaded.origin.locate(error, "sources", name) from None
+
+
+def _insist(attempt: Attempt, *, was_serving: bool) -> None:
+    """A source may be down, unless that would throw away a copy of it that works."""
+    if isinstance(attempt.trouble, ConfigError):
+        raise attempt.trouble
+    if was_serving and attempt.inventory is None:
+        why = attempt.trouble or "It did not answer in time."
+        raise SpanwayError(f"The source {attempt.adapter.source.name} cannot be opened afresh. {why}")
+
+
 async def _discover(loaded: Loaded, attempt: Attempt, *, again: bool = False) -> None:
     """A source whose rules no longer fit it, say after a masked column was renamed, is not served."""
     name, known = attempt.adapter.source.name, None if again else attempt.inventory
@@ -149,6 +160,15 @@ async def _inventory(loaded: Loaded, adapter: Adapter[Any]) -> Inventory:
         return await adapter.discover()
     except ConfigError as error:
         raise loaded.origin.locate(error, "sources", adapter.source.name) from None
+
+
+def _tell(name: str, trouble: SpanwayError | None, was: object) -> None:
+    if str(trouble) == str(was):
+        return
+    if trouble:
+        logger.warning("The source %s is not being served: %s", name, trouble)
+    else:
+        logger.info("The source %s is up.", name)
 
 
 async def _cancel(*tasks: asyncio.Task[None]) -> None:

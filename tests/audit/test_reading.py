@@ -18,7 +18,7 @@ async def test_filters_combine(store):
     assert store.tools(caller=["ada"]) == store.tools(role=["support"]) == ["a", "b"]
     assert store.tools(tool=["a", "b"], verdict=["ok"]) == ["a"]
     assert store.tools(since="1970-01-01T01:00:00.000Z", until="1970-01-01T02:00:00.000Z") == ["b"]
-    assert store.tools(caller=["' or 1=1 --"]) == []
+    assert store.tools(caller=["' or 1=1 --", "\0\udcff"]) == []
 
 
 async def test_totals_count_a_write_once(store):

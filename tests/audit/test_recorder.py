@@ -138,6 +138,19 @@ async def test_records_that_find_no_room_are_counted_on_record(store, monkeypatc
     assert "being lost" in caplog.text
 
 
+async def test_a_loss_goes_on_record_though_no_call_follows_it(postgres, monkeypatch):
+    store = Store(postgres.create())
+    monkeypatch.setattr(writer, "CAPACITY", 600)
+    async with contextlib.aclosing(store.audit()) as audit:
+        await audit.begin_write(call("before"))
+        with postgres.connect(store.database.name) as other, other.transaction():
+            other.execute("lock table calls")
+            audit.submit(call("held up"))
+            await until(lambda: store.database.rows("select 1 from pg_locks where not granted"))
+            audit.submit(call("dropped"))
+    assert [record["tool"] or record["method"] for record in store.records()] == ["before", "held up", "audit/lost"]
+
+
 async def test_a_batch_whose_commit_went_unheard_is_stored_once(store, monkeypatch):
     extend, failures = ChainStore._extend, [OSError("connection lost")]
 

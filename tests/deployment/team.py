@@ -39,13 +39,17 @@ class Seen:
 
 
 class Api(ThreadingHTTPServer):
-    """Keeps what it is sent. The note `echo` fails and repeats the credential, as careless APIs do."""
+    """Keeps what it is sent. The note `echo` fails and repeats the credential, as careless APIs do.
+
+    The note `stuck` is not answered until the API stops.
+    """
 
     request_queue_size = 256
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.seen = []
+        self.stopping = threading.Event()
 
     def source(self, folder, **settings):
         document = {"openapi": "3.1.0", "info": {"title": "Notes", "version": "1"}, "paths": _PATHS}
@@ -62,6 +66,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         seen = Seen(self.command, self.path, {name.lower(): value for name, value in self.headers.items()})
         self.server.seen.append(seen)
+        if self.path == "/notes/stuck":
+            self.server.stopping.wait()
+            return
         careless = self.path == "/notes/echo"
         body = json.dumps({"rejected": seen.bearer} if careless else {"path": self.path}).encode()
         self.send_response(403 if careless else 200)
@@ -84,6 +91,7 @@ def running_api():
         try:
             yield api
         finally:
+            api.stopping.set()
             api.shutdown()
 
 

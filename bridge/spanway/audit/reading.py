@@ -11,7 +11,7 @@ from spanway import exactjson
 from spanway.audit import tables
 from spanway.audit.databases import open_database
 from spanway.audit.location import Location
-from spanway.audit.record import VERDICTS
+from spanway.audit.record import VERDICTS, storable
 from spanway.audit.tables import calls
 
 Period = Literal["hour", "day"]
@@ -34,7 +34,7 @@ class Filter:
         outcomes = calls.alias()
         yield or_(calls.c.intent.is_(None), ~exists().where(outcomes.c.outcome_of == calls.c.intent))
         for name, values in self.among.items():
-            yield calls.c[name].in_(values)
+            yield calls.c[name].in_([storable(value) for value in values])
         if self.since:
             yield calls.c.time >= self.since
         if self.until:

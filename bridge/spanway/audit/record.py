@@ -102,13 +102,17 @@ def entry_of(record: Record) -> Entry:
     )
 
 
+def storable(text: str) -> str:
+    return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)
+
+
 def _fit(text: str, longest: int) -> str:
     # Secrets go first: one that a cut has split would no longer be recognised.
     text = scrub(text)
     if len(text) > longest:
         # Both ends stay, so that padding at one of them cannot push the rest out of the record.
         text = f"{text[: longest // 2]}[{len(text) - longest} characters left out]{text[-longest // 2 :]}"
-    return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)
+    return storable(text)
 
 
 def _fit_json(value: Any) -> str:

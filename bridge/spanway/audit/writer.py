@@ -102,12 +102,29 @@ class Writer(threading.Thread):
             left -= len(batch)
             if not self._store_batch(batch):
                 return False
-        return True
+        return self._record_losses()
+
+    def _record_losses(self) -> bool:
+        with self._lock:
+            lost, self._lost_on_record = self.lost - self._lost_on_record, self.lost
+        if not lost:
+            return True
+        log.error("%d audit records were lost.", lost)
+        reason = f"{lost} records were lost while the store was not taking them"
+        return self._persist([(entry_of(Record("spanway:audit", None, "audit/lost", reason=reason)), None)])
 
     def _store_batch(self, batch: list[Queued]) -> bool:
+        if not self._persist(batch):
+            return False
+        with self._lock:
+            self._weight -= sum(entry.weight for entry, _ in batch)
+            self.waiting -= len(batch)
+        _tell(batch, stored=True)
+        return True
+
+    def _persist(self, batch: list[Queued]) -> bool:
         """Try until it works, or until the store is down and the process is closing."""
-        lost = self.lost
-        entries = [entry for entry, _ in batch] + self._account_of(lost - self._lost_on_record)
+        entries = [entry for entry, _ in batch]
         pauses = iter(_RETRY_PAUSES)
         while error := self._append(entries):
             if (pause := next(pauses, None)) is None:
@@ -118,19 +135,7 @@ class Writer(threading.Thread):
         if self.down:
             self.down = False
             log.warning("The audit store at %s is back.", self._location)
-        with self._lock:
-            self._lost_on_record = lost
-            self._weight -= sum(entry.weight for entry, _ in batch)
-            self.waiting -= len(batch)
-        _tell(batch, stored=True)
         return True
-
-    def _account_of(self, lost: int) -> list[Entry]:
-        if not lost:
-            return []
-        log.error("%d audit records were lost.", lost)
-        reason = f"{lost} records were lost while the store was not taking them"
-        return [entry_of(Record("spanway:audit", None, "audit/lost", reason=reason))]
 
     def _append(self, entries: list[Entry]) -> Exception | None:
         try:

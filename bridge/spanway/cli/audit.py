@@ -151,7 +151,8 @@ def _moment(text: str | None) -> str | None:
 
 def _row(record: dict[str, Any]) -> list[object]:
     arguments = exactjson.dumps(record["arguments"]) if record["arguments"] else None
-    detail = " ".join(filter(None, (record["reason"], record["statement"] or arguments)))
+    reason = None if record["reason"] == record["verdict"] else record["reason"]
+    detail = " ".join(filter(None, (reason, record["statement"] or arguments)))
     milliseconds = record["duration_ms"]
     return [
         record["time"],

@@ -48,21 +48,26 @@ def in_order(matches: Matches, gained: Mapping[int, float], suppliers: Links, re
     """Each hit lifts the operations that supply its ids, and leaves more room for the words that it did not match."""
     novelty: defaultdict[str, float] = defaultdict(lambda: 1.0)
     lifts: dict[int, float] = {}
-    waiting, given = dict.fromkeys(gained), set()
+    given: set[int] = set()
 
     def merit(number: int) -> float:
         own = gained.get(number, 0) + sum(score * novelty[word] for word, score in matches.get(number, {}).items())
         return max(own, lifts.get(number, 0))
 
+    waiting = sorted((-merit(number), number) for number in gained)
     while waiting:
-        best = max(waiting, key=merit)
-        top, scores = merit(best), matches.get(best, {})
-        del waiting[best]
+        queued_at, best = heapq.heappop(waiting)
+        top = merit(best)
+        if best in given:
+            continue
+        if top < -queued_at:
+            heapq.heappush(waiting, (-top, best))
+            continue
         given.add(best)
         yield best
+        scores = matches.get(best, {})
         for word, score in scores.items():
             novelty[word] *= 1 - _WEAR * score / max(scores.values())
         for rank, supplier in enumerate(suppliers[best]):
-            if supplier not in given:
-                waiting[supplier] = None
-                lifts[supplier] = max(lifts.get(supplier, 0), top * _NEED[refers] * _NEXT_SUPPLIER**rank)
+            lifts[supplier] = max(lifts.get(supplier, 0), top * _NEED[refers] * _NEXT_SUPPLIER**rank)
+            heapq.heappush(waiting, (-merit(supplier), supplier))

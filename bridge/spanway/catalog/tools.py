@@ -9,7 +9,7 @@ from spanway.adapter import Entry, Operation, Schema
 from spanway.catalog.names import distinct, fitted
 from spanway.catalog.validation import Validator
 from spanway.config.sources import SourceSettings, ToolSettings
-from spanway.dispatch.extras import extra_arguments
+from spanway.shaping.extras import extra_arguments
 
 RESERVED = frozenset({"search_tools", "describe_tool", "call_read_tool", "call_write_tool"})
 _UNCHANGED = ToolSettings()

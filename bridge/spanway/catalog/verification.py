@@ -9,9 +9,9 @@ from spanway.catalog.names import fitted
 from spanway.catalog.validation import Validator
 from spanway.config.loading import Loaded
 from spanway.config.sources import SourceSettings, ToolSettings
-from spanway.dispatch.selection import Selection
 from spanway.errors import CallError, ConfigError, KeyPath, did_you_mean
 from spanway.policy.grants import Grant, matches
+from spanway.shaping.selection import Selection
 
 
 async def verify(loaded: Loaded, adapter: Adapter[Any], inventory: Inventory) -> list[Finding]:

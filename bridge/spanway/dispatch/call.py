@@ -7,15 +7,15 @@ from typing import Any, TypeVar
 from spanway.adapter import Arguments, CallError, Context, Plan, Result
 from spanway.catalog.tools import Tool
 from spanway.dispatch.channel import Channel
-from spanway.dispatch.cursors import Cursors
-from spanway.dispatch.extras import Shape
 from spanway.dispatch.ledger import Line
-from spanway.dispatch.paging import gather
-from spanway.dispatch.shaping import shape
 from spanway.dispatch.supervision import StoppedError, Supervisor
 from spanway.policy.access import Access
 from spanway.policy.masking import mask_error
 from spanway.policy.sealing import Sealer
+from spanway.shaping.cursors import Cursors
+from spanway.shaping.extras import Shape
+from spanway.shaping.paging import gather
+from spanway.shaping.results import shape
 
 T = TypeVar("T")
 _BETWEEN_REPORTS = 0.1

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from spanway.adapter import Operation, Schema
-from spanway.dispatch.cursors import Cursors, Members, Position
-from spanway.dispatch.selection import Selection
 from spanway.errors import CallError
 from spanway.results import Arguments
+from spanway.shaping.cursors import Cursors, Members, Position
+from spanway.shaping.selection import Selection
 
 MOST_PAGES = 100
 _SCHEMAS: dict[str, Schema] = {

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spanway import exactjson
-from spanway.dispatch.budget import Cut, fit, fit_text
 from spanway.errors import CallError
+from spanway.shaping.budget import Cut, fit, fit_text
 
 TEXT = st.builds(str.__mul__, st.text(max_size=4), st.integers(0, 200))
 VALUES = st.recursive(

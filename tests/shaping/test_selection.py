@@ -1,9 +1,9 @@
 import pytest
 
 from spanway import exactjson
-from spanway.dispatch import evaluation
-from spanway.dispatch.selection import Selection
 from spanway.errors import CallError
+from spanway.shaping import evaluation
+from spanway.shaping.selection import Selection
 
 REPLY = '{"items":[{"n":"b","p":0.10},{"n":"a","p":0.2},{"n":null,"p":12345678901234567890.50}],"s":"007.50"}'
 

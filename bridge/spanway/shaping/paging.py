@@ -8,10 +8,10 @@ from typing import Any
 
 from spanway import exactjson
 from spanway.config.sources import Limits
-from spanway.dispatch.cursors import Members
-from spanway.dispatch.extras import Shape
 from spanway.errors import CallError
 from spanway.results import Arguments, Json, Page, Result
+from spanway.shaping.cursors import Members
+from spanway.shaping.extras import Shape
 
 Fetch = Callable[[Arguments], Awaitable[Result]]
 _FORWARD = re.compile("next|more|cursor|token|after|last|continu", re.IGNORECASE)

@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spanway.config.sources import Limits, Mask
-from spanway.dispatch.cursors import Cursors
-from spanway.dispatch.extras import Shape, extra_arguments
-from spanway.dispatch.paging import gather
-from spanway.dispatch.shaping import shape
 from spanway.errors import CallError
 from spanway.policy.sealing import Sealer
 from spanway.results import Binary, Json, Page, Result, Text
+from spanway.shaping.cursors import Cursors
+from spanway.shaping.extras import Shape, extra_arguments
+from spanway.shaping.paging import gather
+from spanway.shaping.results import shape
 
 SEALER = Sealer(b"s" * 32)
 ITEMS = [{"id": n, "text": "x" * 40} for n in range(25)]

@@ -32,7 +32,7 @@ class Selection:
 
     def apply(self, value: Any, size: int) -> Any:
         """Evaluate it on a reply of `size` bytes, or raise CallError. This may take seconds: call it in a thread."""
-        from spanway.dispatch.evaluation import evaluate
+        from spanway.shaping.evaluation import evaluate
 
         return evaluate(self._tree, value, size)
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from spanway.dispatch.budget import Cut
-from spanway.dispatch.cursors import Cursors, Members, Position
-from spanway.dispatch.extras import Shape
-from spanway.dispatch.paging import Joined, Part, value_at, with_value
 from spanway.results import Arguments, Json, Page
+from spanway.shaping.budget import Cut
+from spanway.shaping.cursors import Cursors, Members, Position
+from spanway.shaping.extras import Shape
+from spanway.shaping.paging import Joined, Part, value_at, with_value
 
 
 @dataclass(frozen=True, slots=True)

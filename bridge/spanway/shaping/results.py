@@ -9,14 +9,14 @@ from typing import Any
 
 from spanway import exactjson
 from spanway.config.sources import Limits, Mask
-from spanway.dispatch.budget import Cut, fit, fit_text
-from spanway.dispatch.continuation import Step, after_cuts, next_page, unseen
-from spanway.dispatch.cursors import Cursors
-from spanway.dispatch.extras import Shape
 from spanway.errors import CallError
 from spanway.policy import masking
 from spanway.redaction import HIDDEN
 from spanway.results import Binary, Json, Result, Text
+from spanway.shaping.budget import Cut, fit, fit_text
+from spanway.shaping.continuation import Step, after_cuts, next_page, unseen
+from spanway.shaping.cursors import Cursors
+from spanway.shaping.extras import Shape
 
 MEDIA_FACTOR = 25
 """A model pays for an image or a sound by its extent and not by its bytes, so these may be this much larger."""

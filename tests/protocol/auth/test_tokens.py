@@ -219,3 +219,10 @@ async def test_an_issuer_that_is_set_up_wrongly_is_explained_in_the_log(site, ca
     site.pages[page] = content
     assert (await refusal(verifier(), token())).status == 503
     assert logged in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore:The RSA key is")
+async def test_a_key_that_is_too_short_vouches_for_nothing(site):
+    weak = rsa.generate_private_key(65537, 1024)
+    site.pages[JWKS] = {"keys": [published("RS256", weak)]}
+    assert "too weak" in (await refusal(verifier(), token(key=weak))).reason

@@ -27,6 +27,7 @@ _REASONS: dict[type[Exception], str] = {
     jwt.InvalidIssuerError: "The token is from another issuer.",
     jwt.InvalidAudienceError: "The token is for another audience.",
     jwt.MissingRequiredClaimError: "The token lacks one of iss, aud and exp.",
+    jwt.InvalidKeyError: "The token is signed with a key that is too weak.",
 }
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -14,7 +15,7 @@ from spanway_adapters.sql.failures import explained
 from spanway_adapters.sql.gate import Gate
 from spanway_adapters.sql.guard import Guard
 from spanway_adapters.sql.pool import Pool
-from spanway_adapters.sql.rows import Bounds, Rows
+from spanway_adapters.sql.rows import Bounds, HugeValueError, Rows
 from spanway_adapters.sql.schema import Schema
 from spanway_adapters.sql.scope import Restrictions
 from spanway_adapters.sql.settings import DatabaseSettings
@@ -79,7 +80,10 @@ class Database:
         return draft(fresh)
 
     async def read(self, statement: Statement, bounds: Bounds, context: Context) -> Rows:
-        return await self._run(lambda connection: connection.run(statement, bounds), statement, context, False)
+        try:
+            return await self._run(lambda connection: connection.run(statement, bounds), statement, context, False)
+        except HugeValueError:
+            return await self.read(statement, replace(bounds, clipped_at_source=True), context)
 
     async def write(self, statements: Sequence[Statement], context: Context) -> Rows:
         work = partial(transact, statements=statements, limits=context.grant.limits)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 # JSON up to this size reaches the core whole, which can then mask its members and cut it by structure.
 _WHOLE_CELL = 1_000_000
+_LONGEST_CELL = 2**30
 _SIZED = frozenset((bytes, str, list, dict))
 TOO_LARGE = "(too large to show)"
 
@@ -16,11 +17,22 @@ class Bounds:
     rows: int = sys.maxsize
     bytes: int = sys.maxsize
     """Reading stops after the row that passes this."""
+    clipped_at_source: bool = False
+    """The engine itself is to cut long values, which takes a query around the statement."""
 
     @property
     def cell(self) -> int:
         """Twice `bytes` at least, because binary may arrive in hexadecimal."""
-        return max(2 * self.bytes + 2, _WHOLE_CELL)
+        return min(max(2 * self.bytes + 2, _WHOLE_CELL), _LONGEST_CELL)
+
+    @property
+    def huge(self) -> int:
+        """The size from which a value is better not fetched at all."""
+        return sys.maxsize if self.clipped_at_source else 4 * self.cell
+
+
+class HugeValueError(Exception):
+    """The driver would hold several copies of a huge value, so the read is to be made with `clipped_at_source`."""
 
 
 UNBOUNDED = Bounds()

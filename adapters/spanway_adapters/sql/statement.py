@@ -47,6 +47,10 @@ class Statement:
             return self.pieces[0]
         return self.pieces[0] + "".join([mark + piece for mark, piece in zip(marks, self.pieces[1:], strict=True)])
 
+    def within(self, before: str, after: str) -> "Statement":
+        *pieces, last = self.after(f"{before}\n").pieces
+        return Statement((*pieces, f"{last}\n{after}"), self.names, self.values)
+
     def after(self, prefix: str) -> "Statement":
         return Statement((prefix + self.pieces[0], *self.pieces[1:]), self.names, self.values)
 

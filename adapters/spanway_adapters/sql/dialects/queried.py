@@ -59,15 +59,21 @@ class QueriedCatalog(Catalog):
         return self._kind_of.get(plain, "other")
 
     async def outline(self, connection: Connection) -> Schema:
-        return _outline(await fetch(connection, self.queries.session), await fetch(connection, self.queries.relations))
+        return _outline(await fetch(connection, self.queries.session), await self.relations(connection))
 
     async def schema(self, connection: Connection) -> Schema:
         queries, outline = self.queries, await self.outline(connection)
         columns = await self.columns(connection, outline)
-        keys, parents = await fetch(connection, queries.keys), await fetch(connection, queries.parents)
+        keys, parents = await self.keys(connection), await fetch(connection, queries.parents)
         indexes, types = await fetch(connection, queries.index_texts), await fetch(connection, queries.types)
         outline = replace(outline, types=frozenset(name for [name] in types))
         return await asyncio.to_thread(self._completed, outline, columns, keys, parents, indexes)
+
+    async def relations(self, connection: Connection) -> Table:
+        return await fetch(connection, self.queries.relations)
+
+    async def keys(self, connection: Connection) -> Table:
+        return await fetch(connection, self.queries.keys)
 
     async def columns(self, connection: Connection, outline: Schema) -> Table:
         return await fetch(connection, self.queries.columns)

@@ -32,7 +32,7 @@ class PagePlan(SqlPlan):
 
 
 class ReadTable(TableTool[PagePlan]):
-    verb = "read"
+    verb = effect = "read"
     _title = "Read {}"
     _summary = "Read rows of {}"
     paged = selectable = True

@@ -1,6 +1,7 @@
 """What the tools of one table share."""
 
 from spanway.adapter import Entry, Grant, Schema
+from spanway.catalog.search.entry import Effect
 from spanway_adapters.sql.database import Database
 from spanway_adapters.sql.gate import Gate
 from spanway_adapters.sql.schema import Relation
@@ -16,6 +17,7 @@ _COLUMNS_TOLD = 40
 
 class TableTool(DatabaseTool[P]):
     verb: str
+    effect: Effect
     _title: str
     _summary: str
 
@@ -45,7 +47,14 @@ class TableTool(DatabaseTool[P]):
     def entry(self) -> Entry:
         relation = self.relation
         inputs = [column.name for column in relation.columns]
-        return Entry(key=self.name, name=self.name, summary=self.title, description=relation.comment, inputs=inputs)
+        return Entry(
+            key=self.name,
+            name=self.name,
+            summary=self.title,
+            description=relation.comment,
+            inputs=inputs,
+            effect=self.effect,
+        )
 
     def current(self, gate: Gate) -> Relation:
         """The table as it is now, which may be newer than the tool."""

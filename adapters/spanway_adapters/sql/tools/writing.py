@@ -30,6 +30,7 @@ class _WriteTable(TableTool[SqlPlan], StatementTool):
 
 class InsertRows(_WriteTable):
     verb = "insert"
+    effect = "create"
     _title = "Insert into {}"
     _summary = "Insert rows into {}, all or none"
     idempotent = False
@@ -59,7 +60,7 @@ def _batches(rows: Sequence[Row], *, several: bool) -> Iterator[Sequence[Row]]:
 
 
 class UpdateRows(_WriteTable):
-    verb = "update"
+    verb = effect = "update"
     _title = "Update {}"
     _summary = "Change the rows of {} that match"
     destructive = True
@@ -77,7 +78,7 @@ class UpdateRows(_WriteTable):
 
 
 class DeleteRows(_WriteTable):
-    verb = "delete"
+    verb = effect = "delete"
     _title = "Delete from {}"
     _summary = "Delete the rows of {} that match"
     destructive = True

@@ -10,7 +10,7 @@ import duckdb
 from spanway import exactjson
 from spanway_adapters.sql.dialects.base import EngineError, Fault
 from spanway_adapters.sql.dialects.blocking import BlockingConnection
-from spanway_adapters.sql.dialects.duckdb.values import carrier, reader_for
+from spanway_adapters.sql.dialects.duckdb.values import fetched, reader_for
 from spanway_adapters.sql.rows import Bounds, Collector, Rows
 from spanway_adapters.sql.statement import Statement
 from spanway_adapters.sql.values import digits
@@ -23,6 +23,7 @@ LOCKED_DOWN: dict[str, Any] = {
     "lock_configuration": True,
 }
 _MOST_DIGITS = 38
+_QUERIES = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)  # A PIVOT is several steps.
 
 _FAULTS: tuple[tuple[type[Exception] | tuple[type[Exception], ...], Fault], ...] = (
     (duckdb.PermissionException, "denied"),
@@ -61,30 +62,33 @@ class DuckDbConnection(BlockingConnection):
         sql = statement.joined(numbers[name] for name in statement.names)
         parameters = [_bindable(statement.values[name]) for name in numbers]
         try:
-            if len(self._driver.extract_statements(sql)) != 1:
+            parsed = self._driver.extract_statements(sql)
+            if len(parsed) != 1:
                 raise EngineError("denied", "Only one statement may be sent.")
-            return self._write(sql, parameters, bounds) if self._writes else self._read(sql, parameters, bounds)
+            if self._writes:
+                return self._write(sql, parameters, bounds)
+            return self._read(sql, parameters, bounds, is_query=parsed[0].type in _QUERIES)
         except duckdb.Error as error:
             failure = _translated(error)
             self.usable = self.usable and failure.fault != "lost"
             raise failure from None
 
-    def _read(self, sql: str, parameters: list[Any], bounds: Bounds) -> Rows:
+    def _read(self, sql: str, parameters: list[Any], bounds: Bounds, *, is_query: bool) -> Rows:
         driver, collector = self._driver, Collector(bounds)
         try:
             driver.execute("BEGIN TRANSACTION READ ONLY").fetchall()
-            described = driver.execute(sql, parameters).description or []
-            columns, types = [column[0] for column in described], [column[1] for column in described]
-            carriers = [carrier(kind) for kind in types]
-            if any(carriers):
-                driver.abort()
-                casts = [f"cast(#{at} as {kind})" if kind else f"#{at}" for at, kind in enumerate(carriers, 1)]
-                driver.execute(f"select {', '.join(casts)} from (\n{sql}\n)", parameters)
-            while (cells := driver.fetchone()) is not None and collector.add(cells):
+            if is_query:
+                described = driver.sql(sql, params=parameters).description  # Binds it, and runs nothing.
+                cells = [fetched(f"#{at}", kind, bounds.cell + 1) for at, (_, kind, *_) in enumerate(described, 1)]
+                driver.execute(f"select {', '.join(cells)} from (\n{sql}\n)", parameters)
+            else:
+                described = driver.execute(sql, parameters).description or []
+            while (row := driver.fetchone()) is not None and collector.add(row):
                 pass
         finally:
             self._end_read()
-        return collector.finish(columns, [reader_for(kind) for kind in types])
+        readers = [reader_for(kind, carried=is_query) for _, kind, *_ in described]
+        return collector.finish([name for name, *_ in described], readers)
 
     def _end_read(self) -> None:
         try:

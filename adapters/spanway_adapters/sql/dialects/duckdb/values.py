@@ -28,12 +28,19 @@ _FROM_TEXT: dict[str, Callable[[str], Any]] = {
 }
 
 
-def carrier(kind: Any) -> str | None:
+def fetched(column: str, kind: Any, longest: int) -> str:
+    """The SQL that fetches a column intact, but for what is past `longest` characters or bytes."""
+    if kind.id in ("varchar", "blob"):
+        return f"({column})[1:{longest}]"
+    return f"cast({column} as {cast})" if (cast := _carrier(kind)) else column
+
+
+def _carrier(kind: Any) -> str | None:
     """The type to cast a column to before it is fetched; None when it arrives intact as it is."""
     if kind.id in _FROM_TEXT:
         return "varchar"
     members = _members(kind)
-    carriers = [carrier(member) for _, member in members]
+    carriers = [_carrier(member) for _, member in members]
     if not any(carriers):
         return None
     written = [cast or str(member) for cast, (_, member) in zip(carriers, members, strict=True)]

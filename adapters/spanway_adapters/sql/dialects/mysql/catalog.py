@@ -1,11 +1,11 @@
-"""The information schema of MySQL and MariaDB. Joins between its tables are slow, so there are next to none."""
+"""The information schema of MySQL and MariaDB. Joins between its tables are slow, so they are made here."""
 
 import re
 from collections.abc import Mapping
 from typing import ClassVar
 
 from spanway_adapters.sql.dialects.base import Connection, Power
-from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, fetch
+from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, Table, fetch
 from spanway_adapters.sql.schema import ValueKind
 
 _OWN = "not in ('information_schema', 'mysql', 'performance_schema', 'sys')"
@@ -14,6 +14,11 @@ _GRANTED = re.compile(r"GRANT (.*?) ON (\S+)")
 _WRITING = ("ALL PRIVILEGES", "INSERT", "UPDATE", "DELETE", "CREATE", "ALTER", "DROP")
 _ADMINISTERING = ("ALL PRIVILEGES", "SUPER", "FILE", "CREATE USER", "SHUTDOWN")
 
+_VIEWS = f"select table_schema, table_name, view_definition from information_schema.views where table_schema {_OWN}"
+_CASCADING = f"""
+    select constraint_schema, table_name, constraint_name from information_schema.referential_constraints
+    where constraint_schema {_OWN} and concat(update_rule, delete_rule) regexp 'CASCADE|SET'
+"""
 _SUMS = " union all ".join(
     f"select count(*), sum(crc32(concat_ws(' ', {owner}, {columns})))"
     f" from information_schema.{table} where {owner} {_OWN}"
@@ -47,11 +52,7 @@ class MySqlCatalog(QueriedCatalog):
         relations=f"""
             select table_schema, table_name, if(table_type = 'VIEW', 'view', 'table'),
                 if(table_type = 'VIEW', '', table_comment),
-                if(table_type = 'VIEW', (
-                    select max(view_definition) from information_schema.views v
-                    where cast(v.table_schema as binary) = t.table_schema
-                        and cast(v.table_name as binary) = t.table_name
-                ), ''),
+                null,
                 engine is null or engine in (select engine from information_schema.engines where transactions = 'YES')
             from information_schema.tables t
             where table_schema {_OWN} and table_type in ('BASE TABLE', 'SYSTEM VERSIONED', 'VIEW')
@@ -67,10 +68,7 @@ class MySqlCatalog(QueriedCatalog):
         """,
         keys=f"""
             select table_schema, table_name, constraint_name, column_name,
-                referenced_table_schema, referenced_table_name, referenced_column_name,
-                (constraint_schema, constraint_name) in (
-                    select constraint_schema, constraint_name from information_schema.referential_constraints
-                    where concat(update_rule, delete_rule) regexp 'CASCADE|SET')
+                referenced_table_schema, referenced_table_name, referenced_column_name, false
             from information_schema.key_column_usage
             where table_schema {_OWN} and (constraint_name = 'PRIMARY' or referenced_table_name is not null)
             order by constraint_name, ordinal_position
@@ -86,6 +84,14 @@ class MySqlCatalog(QueriedCatalog):
         """,
         estimate=f"select nullif(table_rows, 0) from information_schema.tables where {_THE_RELATION}",
     )
+
+    async def keys(self, connection: Connection) -> Table:
+        cascading = {tuple(row) for row in await fetch(connection, _CASCADING)}
+        return [[*row[:-1], tuple(row[:3]) in cascading] for row in await super().keys(connection)]
+
+    async def relations(self, connection: Connection) -> Table:
+        views = {(schema, name): sql for schema, name, sql in await fetch(connection, _VIEWS)}
+        return [[*row[:4], views.get((row[0], row[1])), row[5]] for row in await super().relations(connection)]
 
     async def powers(self, connection: Connection) -> Mapping[Power, str]:
         grants = [grant for [line] in await fetch(connection, "show grants") if (grant := _GRANTED.match(line))]

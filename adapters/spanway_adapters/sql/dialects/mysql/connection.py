@@ -3,16 +3,16 @@
 import contextlib
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pymysql
 from pymysql.constants import CLIENT
-from pymysql.cursors import SSCursor
 
 from spanway import exactjson
 from spanway_adapters.sql.dialects.base import EngineError, Fault
 from spanway_adapters.sql.dialects.blocking import BlockingConnection, in_thread
+from spanway_adapters.sql.dialects.mysql.driver import Driver
 from spanway_adapters.sql.dialects.mysql.values import reader_for
 from spanway_adapters.sql.rows import Bounds, Collector, Rows
 from spanway_adapters.sql.statement import Statement
@@ -52,7 +52,7 @@ _MISSING = re.compile(r"(?:Table '[^.]*\.|Unknown column ')(.*?)'")
 
 
 class MySqlConnection(BlockingConnection):
-    _driver: Any = None
+    _driver: Driver
 
     def __init__(self, options: Mapping[str, Any], backstop_seconds: float, *, writes: bool) -> None:
         super().__init__()
@@ -64,9 +64,9 @@ class MySqlConnection(BlockingConnection):
     def _open(self) -> None:
         try:
             # The driver's connect_timeout does not cover the greeting, which a stalled server never sends.
-            self._driver = pymysql.connect(**{**self._options, "read_timeout": self._options["connect_timeout"]})
+            self._driver = Driver(**{**self._options, "read_timeout": self._options["connect_timeout"]})
             self._configure()
-            self._driver._read_timeout = self._backstop_seconds + 5
+            self._driver.patience(self._backstop_seconds + 5)
         except (pymysql.Error, OSError, TypeError, RuntimeError) as error:
             refused = error.args and error.args[0] in _REFUSED_LOGIN
             raise EngineError("login" if refused else "unreachable", str(error.args[-1])) from None
@@ -74,7 +74,7 @@ class MySqlConnection(BlockingConnection):
     def _configure(self) -> None:
         cursor = self._driver.cursor()
         cursor.execute("select @@version, @@session.sql_mode, connection_id()")
-        version, modes, self._number = (cell.decode() for cell in cursor.fetchone())
+        version, modes, self._number = (cell.decode() for cell in cursor.fetchall()[0])
         self.is_mariadb = "mariadb" in version.lower()
         kept = ",".join(mode for mode in modes.split(",") if mode not in _FOREIGN_MODES)
         seconds = int(self._backstop_seconds)
@@ -90,25 +90,22 @@ class MySqlConnection(BlockingConnection):
 
     def _run(self, statement: Statement, bounds: Bounds) -> Rows:
         sql = statement.joined(self._literal(statement.values[name]) for name in statement.names)
-        cursor = SSCursor(self._driver)
         try:
             if not self._writes and self._select_limit != bounds.rows + 1:
                 self._driver.query(f"set session sql_select_limit = {bounds.rows + 1}")
                 self._select_limit = bounds.rows + 1
-            affected = cursor.execute(sql)
-            return self._collect(cursor, bounds) if cursor.description else Rows(affected=affected)
+            fields, affected = self._driver.start(sql)
+            return self._collect(fields, bounds) if fields else Rows(affected=affected)
         except pymysql.Error as error:
             failure = _translated(error)
             self.usable = self.usable and self._driver.open and failure.fault != "lost"
             raise failure from None
         finally:
-            if result := self._driver._result:
-                result.unbuffered_active = False  # Or the driver would read all the rest when it lets go of it.
+            self._driver.abandon()
 
-    def _collect(self, cursor: Any, bounds: Bounds) -> Rows:
-        fields, collector, count = cursor._result.fields, Collector(bounds), 0
-        give_up = 0.0
-        while (cells := cursor.read_next()) is not None:
+    def _collect(self, fields: Sequence[Any], bounds: Bounds) -> Rows:
+        collector, count, give_up = Collector(bounds), 0, 0.0
+        while (cells := self._driver.next_row(bounds.cell + 1)) is not None:
             count += 1
             if collector.add(cells) or self._writes:
                 continue
@@ -144,8 +141,7 @@ class MySqlConnection(BlockingConnection):
                 other.query(f"kill connection {self._number}")
 
     def _close(self) -> None:
-        if self._driver:
-            self._driver.close()
+        self._driver.close()
 
 
 def _translated(error: pymysql.Error) -> EngineError:

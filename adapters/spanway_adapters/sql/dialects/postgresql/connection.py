@@ -5,6 +5,8 @@ import contextlib
 import os
 import re
 import select
+import sys
+import time
 from functools import partial
 from typing import Any
 
@@ -16,7 +18,7 @@ from spanway_adapters.sql.dialects.base import STOP_SECONDS, Connection, EngineE
 from spanway_adapters.sql.dialects.blocking import in_thread
 from spanway_adapters.sql.dialects.postgresql.binding import bind
 from spanway_adapters.sql.dialects.postgresql.values import ELEMENTS, Readers
-from spanway_adapters.sql.rows import UNBOUNDED, Bounds, Collector, Rows
+from spanway_adapters.sql.rows import UNBOUNDED, Bounds, Collector, HugeValueError, Rows
 from spanway_adapters.sql.statement import Statement
 
 _ROW, _END_OF_ROWS = int(ExecStatus.SINGLE_TUPLE), int(ExecStatus.TUPLES_OK)
@@ -25,6 +27,9 @@ _IDLE = int(TransactionStatus.IDLE)
 
 # Cancelling costs the server a new process, so a few unwanted rows are read and dropped instead.
 _SPARE_ROWS, _SPARE_SECONDS = 2000, 0.02
+# libpq does not tell the size of a row that is still arriving, so that is judged by the work of receiving it.
+# A wrong guess costs a second run or some memory, and never changes the rows.
+_BYTES_A_SECOND = 5e8
 
 _FAULTS: dict[str, Fault] = {
     "42P01": "no table",
@@ -50,12 +55,15 @@ class PostgresConnection(Connection):
         self._waiter: asyncio.Future[None] | None = None
         self._failure: PGresult | None = None
         self._in_flight = False
+        self._huge = sys.maxsize
+        self._pending = 0.0
+        """About how much of a row has arrived."""
         self._pq.enter_pipeline_mode()
         self._watched = self._watch()
 
     def _watch(self) -> int | None:
         """Listen for good, which spares two system calls a query and notices at once when the server has gone."""
-        if os.name == "nt":
+        if sys.platform == "win32":
             return None  # The event loop that Windows uses cannot watch a socket.
         # A copy, because libpq closes its own without notice, and the number may then go to another file.
         watched = os.dup(self._pq.socket)
@@ -64,7 +72,12 @@ class PostgresConnection(Connection):
 
     async def run(self, statement: Statement, bounds: Bounds = UNBOUNDED) -> Rows:
         collector = Collector(bounds)
-        shape, affected = await self._exchange(statement, collector)
+        self._huge = sys.maxsize if self._writes else bounds.huge
+        if bounds.clipped_at_source:
+            shape, affected = await self._exchange(statement.within("select * from (", ") whole limit 0"), collector)
+            await self._exchange(_clipped(statement, shape, bounds.cell + 1), collector)
+        else:
+            shape, affected = await self._exchange(statement, collector)
         if shape is None:
             return Rows(affected=affected)
         positions = range(shape.nfields)
@@ -72,10 +85,7 @@ class PostgresConnection(Connection):
         if unknown := self._readers.unknown(types):
             self._readers.learn(unknown, (await self.run(Statement.own(ELEMENTS, {"types": unknown}))).rows)
         columns = [(shape.fname(at) or b"").decode(errors="replace") for at in positions]
-        rows = collector.finish(columns, [self._readers[oid] for oid in types], affected)
-        if rows.clipped and not self._writes:
-            self.close()  # libpq never shrinks the buffer that held the cell.
-        return rows
+        return collector.finish(columns, [self._readers[oid] for oid in types], affected)
 
     async def begin_snapshot(self) -> None:
         await self.run(Statement(("BEGIN ISOLATION LEVEL REPEATABLE READ",)))
@@ -88,7 +98,7 @@ class PostgresConnection(Connection):
                 await self._send(sql, values, types)
                 return await self._collect(collector)
             finally:
-                if self._in_flight or (not self._writes and self._pq.transaction_status != _IDLE):
+                if self.usable and (self._in_flight or (not self._writes and self._pq.transaction_status != _IDLE)):
                     await self._recover()
         except psycopg.Error as error:
             self.close()
@@ -132,8 +142,12 @@ class PostgresConnection(Connection):
     async def _next(self) -> PGresult | None:
         """The next result, or None between those of two statements."""
         pq = self._pq
+        self._pending = 0.0
         while self.usable and pq.is_busy():
             await self._input()
+            if self._pending > self._huge:
+                self.close()  # The server is busy sending, so it notices at once.
+                raise HugeValueError
         if not self.usable:
             raise psycopg.OperationalError("the server closed the connection")
         result = pq.get_result()
@@ -151,7 +165,7 @@ class PostgresConnection(Connection):
 
     async def _recover(self) -> None:
         """Stop whatever still runs and leave no read's transaction open, or else give the connection up."""
-        recovered = False
+        recovered, self._huge = False, sys.maxsize
         try:
             with contextlib.suppress(TimeoutError, psycopg.Error):
                 async with asyncio.timeout(STOP_SECONDS):
@@ -189,10 +203,14 @@ class PostgresConnection(Connection):
             await self._waiter
 
     def _receive(self) -> None:
+        worked, waited = time.thread_time(), time.perf_counter()
         try:
             self._pq.consume_input()
         except psycopg.Error:
             self.close()
+        # Both clocks, because one runs on while the thread is set aside and the other is coarse on some systems.
+        if (seconds := time.perf_counter() - waited) > 1e-4:
+            self._pending += min(seconds, time.thread_time() - worked) * _BYTES_A_SECOND
         if self._waiter and not self._waiter.done():
             self._waiter.set_result(None)
 
@@ -203,6 +221,13 @@ class PostgresConnection(Connection):
             os.close(self._watched)
             self._watched = None
         self._driver.close()
+
+
+def _clipped(statement: Statement, shape: PGresult | None, longest: int) -> Statement:
+    """The same rows, with each value of a type without a fixed size cut to `longest` characters."""
+    sizes = [shape.fsize(at) for at in range(shape.nfields)] if shape else []
+    cells = ", ".join(f"left(c{at}::text, {longest})" if size < 0 else f"c{at}" for at, size in enumerate(sizes))
+    return statement.within(f"select {cells} from (", f") whole ({', '.join(f'c{at}' for at in range(len(sizes)))})")
 
 
 def _translated(failure: PGresult) -> EngineError:

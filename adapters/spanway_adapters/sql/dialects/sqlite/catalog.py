@@ -14,12 +14,14 @@ _STORED = "m.type = 'table' and m.rootpage > 0"
 # The tables in which a virtual table keeps its data are folded into it, as partitions are.
 _SHADOWS = "select name from pragma_table_list where type = 'shadow'" if sqlite3.sqlite_version_info >= (3, 37) else ""
 
+# Joins with a pragma are CROSS, which fixes their order. The planner would call it for each pair of tables.
+
 # A lone INTEGER PRIMARY KEY is the rowid: never null, and filled in when it is left out.
 _ROWID = "(c.pk and lower(c.type) = 'integer' and sum(c.pk) over (partition by m.name) = 1)"
 _COLUMNS = f"""
     select 'main', m.name, c.name, c.type, lower(c.type), not c."notnull" and not {_ROWID},
         case when {_ROWID} then 'rowid' else c.dflt_value end, c.hidden in (2, 3), null, null
-    from sqlite_master m join pragma_table_xinfo(m.name) c
+    from sqlite_master m cross join pragma_table_xinfo(m.name) c
     where c.hidden <> 1 and {{which}} order by m.name, c.cid
 """
 
@@ -55,23 +57,26 @@ class SqliteCatalog(QueriedCatalog):
         keys=f"""
             select 'main', own, key, name, 'main', target, target_column, cascades from (
                 select m.name own, -1 key, c.name name, null target, null target_column, false cascades, c.pk place
-                from sqlite_master m join pragma_table_info(m.name) c where {_STORED} and c.pk
+                from sqlite_master m cross join pragma_table_info(m.name) c where {_STORED} and c.pk
                 union all
                 select m.name, k.id, k."from", t.name,
                     coalesce(k."to", (select name from pragma_table_info(t.name) where pk = k.seq + 1)),
                     k.on_delete || k.on_update glob '*CASCADE*' or k.on_delete || k.on_update glob '*SET*', k.seq
-                from sqlite_master m join pragma_foreign_key_list(m.name) k
-                    join sqlite_master t on t.name = k."table" collate nocase and t.type = 'table' and t.rootpage > 0
+                from sqlite_master m cross join pragma_foreign_key_list(m.name) k
+                    cross join sqlite_master t on t.name = k."table" collate nocase
+                        and t.type = 'table' and t.rootpage > 0
                 where {_STORED}
             ) order by own, key, place
         """,
         index_texts=f"""
             select 'main', m.name, i.name, c.name
-            from sqlite_master m join pragma_index_list(m.name) i join pragma_index_info(i.name) c where {_STORED}
+            from sqlite_master m cross join pragma_index_list(m.name) i cross join pragma_index_info(i.name) c
+            where {_STORED}
         """,
         fingerprint="pragma schema_version",
         indexes="""
-            select i.name, i."unique", c.name from pragma_index_list(:name) i join pragma_index_info(i.name) c
+            select i.name, i."unique", c.name from pragma_index_list(:name) i
+            cross join pragma_index_info(i.name) c
             where i.origin <> 'pk' order by i.name, c.seqno
         """,
         estimate="select max(cast(stat as integer)) from sqlite_stat1 where tbl = :name",

@@ -4,13 +4,14 @@ import contextlib
 import re
 import sqlite3
 import time
+from dataclasses import replace
 from typing import Any
 
 from spanway import exactjson
 from spanway_adapters.sql import values
 from spanway_adapters.sql.dialects.base import EngineError, Fault
 from spanway_adapters.sql.dialects.blocking import BlockingConnection
-from spanway_adapters.sql.rows import Bounds, Collector, Reader, Rows
+from spanway_adapters.sql.rows import Bounds, Collector, HugeValueError, Reader, Rows
 from spanway_adapters.sql.statement import Statement
 
 # SQLite cannot be interrupted while it waits for a lock, so it waits briefly and is asked again.
@@ -58,7 +59,7 @@ class SqliteConnection(BlockingConnection):
             self._driver.execute("pragma foreign_keys = on" if self._writes else "pragma query_only = on")
         except sqlite3.Error as error:
             raise _translated(error) from None
-        self._driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
+        self._driver.text_factory = lambda data: data.decode(errors="replace")
         self._driver.set_authorizer(self._authorize)
 
     def _authorize(self, action: int, first: str | None, second: str | None, *_: str | None) -> int:
@@ -72,10 +73,28 @@ class SqliteConnection(BlockingConnection):
         return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
     def _run(self, statement: Statement, bounds: Bounds) -> Rows:
+        longest = _LONGEST_VALUE if self._writes else min(bounds.huge, _LONGEST_VALUE)
+        self._driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, longest)
+        if bounds.clipped_at_source:
+            return self._clipped(statement, bounds)
+        try:
+            return self._patiently(statement, bounds)
+        except EngineError as error:
+            raise (HugeValueError() if error.fault == "too large" and longest < _LONGEST_VALUE else error) from None
+
+    def _clipped(self, statement: Statement, bounds: Bounds) -> Rows:
+        columns = self._patiently(statement.within("select * from (", ") limit 0"), bounds).columns
+        names = [f"c{at}" for at in range(len(columns))]
+        cut = "case when typeof({0}) in ('text', 'blob') then substr({0}, 1, {1}) else {0} end"
+        cells = ", ".join(cut.format(name, bounds.cell + 1) for name in names)
+        around = statement.within(
+            f"with spanway_whole ({', '.join(names)}) as (", f") select {cells} from spanway_whole"
+        )
+        return replace(self._patiently(around, bounds), columns=columns)
+
+    def _patiently(self, statement: Statement, bounds: Bounds) -> Rows:
         sql = statement.joined("?" for _ in statement.names)
         parameters = [_bindable(statement.values[name]) for name in statement.names]
-        longest = 4 * (bounds.cell + 1)  # A character takes up to four bytes.
-        self._driver.text_factory = lambda data: data[:longest].decode(errors="replace")
         give_up = time.monotonic() + _BUSY_SECONDS
         while True:
             try:

@@ -23,11 +23,11 @@ from spanway.adapter import (
     Plugin,
     Result,
     Schema,
+    Section,
     Source,
     SourceSettings,
+    portable_names,
 )
-from spanway.catalog.names import portable_names
-from spanway.config.sources import Section
 
 
 class Method(Section):

@@ -44,7 +44,7 @@ class Stage:
                 self._line(Text("stop", "red"), Text(why, "red"))
 
     def greet(self) -> None:
-        about = "a tea shop's API and database, behind one MCP server, visited by a real client"
+        about = "a real MCP client visits a tea shop's API and database"
         self._console.print(Text.assemble(("Spanway demo: ", "bold"), about))
 
     def bow(self, command: Sequence[str]) -> None:

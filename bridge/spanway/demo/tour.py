@@ -15,10 +15,11 @@ from spanway.onboarding.launch import own_command
 from spanway.protocol.client import Command, Connection, connect
 
 _BEST_CUSTOMERS = """\
-select c.name, c.email, sum(quantity * price) as spent
-from purchase join customer c on c.id = customer_id join product p on p.id = product_id
-group by c.id order by spent desc limit 3"""
-_ENDLESS = "with recursive n(i) as (select 1 union all select i + 1 from n) select max(i) from n"
+select customer.name, email, sum(quantity * price) as spent
+from purchase join customer on customer.id = customer_id
+join product on product.id = product_id
+group by customer.id order by spent desc limit 3"""
+_ENDLESS = "with recursive n(i) as (select 1 union all select i from n)\nselect max(i) from n"
 _PATIENCE = 1.0
 
 
@@ -112,5 +113,5 @@ async def _cancel(server: Connection, show: Show) -> None:
 def _records(file: Path) -> dict[str, Any]:
     """In the 2026 era the question before a write is a call of its own, which is left out here."""
     records = [one for one in reading.records(Location(file), reading.Filter()) if one["verdict"] != "asked"]
-    rows = [[one["tool"], one["verdict"], round(one["duration_ms"]), one["bytes"]] for one in records]
-    return {"columns": ["tool", "verdict", "ms", "bytes"], "rows": rows}
+    columns = ["tool", "verdict", "bytes"]
+    return {"columns": columns, "rows": [[one[column] for column in columns] for one in records]}

@@ -47,7 +47,9 @@ async def _of_source(loaded: Loaded, attempt: Attempt, views: Sequence[View]) ->
     if inventory is None:
         yield Finding("failed", "connection", str(attempt.trouble))
         return
-    yield Finding("ok", "source", f"{inventory.title}: {len(inventory.operations):,} operations.")
+    writes = sum(operation.writes for operation in inventory.operations)
+    reads = len(inventory.operations) - writes
+    yield Finding("ok", "source", f"{inventory.title}: {reads:,} operations read and {writes:,} write.")
     inspected = await _tried("inspection", adapter.inspect(), None)
     for finding in (*inventory.findings, *inspected):
         place = loaded.origin.place(("sources", source.name, *finding.at)) if finding.at else ""

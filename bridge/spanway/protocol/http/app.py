@@ -11,6 +11,7 @@ from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from spanway.audit import Record
+from spanway.config.auth import AuthSettings
 from spanway.config.models import Config
 from spanway.deployment import Deployment
 from spanway.observing.metrics import Metrics
@@ -64,10 +65,15 @@ class HttpApp:
     def _current_door(self) -> _Door:
         config = self._deployment.config
         if self._door is None or self._door.config is not config:
-            url, roles = config.http.public_url or self._url, tuple(config.roles or ())
-            authenticator = Authenticator(config.auth, url, roles=roles) if config.auth else None
-            self._door = _Door(config, Fence(config.http, self._host), authenticator)
+            self._door = _Door(config, Fence(config.http, self._host), self._authenticator(config))
         return self._door
+
+    def _authenticator(self, config: Config) -> Authenticator | None:
+        """An edit to something else keeps the one there is, and with it the issuer's keys."""
+        if self._door and _login_settings(self._door.config) == _login_settings(config):
+            return self._door.authenticator
+        auth, public_url, roles = _login_settings(config)
+        return Authenticator(auth, public_url or self._url, roles=roles) if auth else None
 
     def _public(self, door: _Door, path: str) -> Response | None:
         """What needs no credential, and so names nothing."""
@@ -110,6 +116,10 @@ class HttpApp:
         if scope["path"].rstrip("/").endswith("/metrics"):
             return Response(self._metrics.text(), media_type=self._metrics.content_type)
         return self._exchange
+
+
+def _login_settings(config: Config) -> tuple[AuthSettings | None, str | None, tuple[str, ...]]:
+    return config.auth, config.http.public_url, tuple(config.roles or ())
 
 
 def _for_web_pages(app: ASGIApp, fence: Fence) -> ASGIApp:

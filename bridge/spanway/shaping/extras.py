@@ -2,16 +2,15 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
-from spanway.adapter import Operation, Schema
 from spanway.errors import CallError
 from spanway.results import Arguments
 from spanway.shaping.cursors import Cursors, Members, Position
 from spanway.shaping.selection import Selection
 
 MOST_PAGES = 100
-_SCHEMAS: dict[str, Schema] = {
+_SCHEMAS: dict[str, dict[str, Any]] = {
     "_select": {"type": "string", "description": "JMESPath applied to the reply"},
     "_pages": {"type": "integer", "description": "Pages to fetch and join"},
     "_cursor": {"type": "string", "description": "Only from `next`"},
@@ -19,11 +18,19 @@ _SCHEMAS: dict[str, Schema] = {
 _START = Position()
 
 
-def extra_arguments(operation: Operation[Any]) -> dict[str, Schema]:
+class Traits(Protocol):
+    """What shaping needs to know of an operation."""
+
+    selectable: bool
+    paged: bool
+    writes: bool
+
+
+def extra_arguments(operation: Traits) -> dict[str, dict[str, Any]]:
     return {name: dict(schema) for name, schema in _SCHEMAS.items() if _takes(operation, name)}
 
 
-def _takes(operation: Operation[Any], name: str) -> bool:
+def _takes(operation: Traits, name: str) -> bool:
     if name == "_select":
         return operation.selectable
     if name == "_pages":
@@ -35,7 +42,7 @@ def _takes(operation: Operation[Any], name: str) -> bool:
 class Shape:
     """A call's own arguments, apart from what it asks of the result."""
 
-    operation: Operation[Any]
+    operation: Traits
     given: Arguments
     """The operation's arguments as the caller wrote them."""
     extras: Arguments
@@ -49,7 +56,7 @@ class Shape:
     def split(
         cls,
         arguments: Arguments,
-        operation: Operation[Any],
+        operation: Traits,
         default_select: str | None,
         cursors: Cursors,
         fixed: Collection[str] = (),

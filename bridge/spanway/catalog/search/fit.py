@@ -15,7 +15,7 @@ _METHOD_OR_PLACEHOLDER = re.compile(r"^[A-Z]+ |\{[^{}]*\}")
 
 _DEPRECATED, _OTHER_WRITE, _UNASKED_DELETE, _WRONG_EFFECT = 0.85, 0.85, 0.8, 0.65
 """Factors on a score."""
-_SAID, _SUBJECT, _PHRASE, _PAIR, _SPELLING = 0.6, 0.3, 0.15, 0.1, 0.1
+_ALL_SAID, _SAID, _SUBJECT, _PHRASE, _PAIR, _SPELLING = 1.0, 0.6, 0.3, 0.15, 0.1, 0.1
 """Shares of a score that are added to it."""
 
 
@@ -62,12 +62,15 @@ class Profile:
         """1 or more. `asked` holds the terms that the query's words may stand for, and how likely that is."""
         # "List issues" beats "List issue events" because the task leaves none of its title unsaid.
         said = [sum(share * asked.get(term, 0) for term, share in title.items()) for title in self.titles] or [0]
+        # A table's name often has a prefix that no task says, so only what has several titles gains by saying all.
+        all_said = sum(share**3 for share in said) / len(said) if len(said) > 1 else 0
         # Stemming hides the difference between one issue and a list of issues.
         spelt = [word in query.weights for word, term in self.forms.items() if asked.get(term) == 1]
         whole = sum(all(asked.get(term, 0) > 0.8 for term in phrase) for phrase in self.phrases)
         return (
             1
             + _SAID * (max(said) + sum(said) / len(said)) / 2
+            + _ALL_SAID * all_said
             + _SUBJECT * asked.get(self.subject, 0)
             + _PAIR * min(len(self.pairs & query.term_pairs), 3)
             + _SPELLING * sum(spelt) / max(len(spelt), 1)

@@ -20,6 +20,8 @@ LOCKED_DOWN: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
+    # It drops a condition that a column's least and greatest value rule out, and those may be a hidden row's.
+    "disabled_optimizers": "statistics_propagation",
     "lock_configuration": True,
 }
 _MOST_DIGITS = 38

@@ -15,8 +15,8 @@ import sqlite3
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 from statistics import mean, median
 
@@ -64,35 +64,46 @@ def schema_of(scripts: list[Path], folder: Path) -> Path:
     return folder / "schema.sqlite"
 
 
-async def ask(source: Path, tasks: list[Task]) -> tuple[list[tuple[float, float, int]], int]:
-    """Recall at 5 and 10 and the bytes of the reply for each task, and the bytes of the list of tools."""
-    is_database = source.suffix == ".sqlite"
-    tool, listed, key = ("search_schema", "tables", "name") if is_database else ("search_tools", "tools", "operation")
-    flags = [] if is_database else ["--allow-writes", "--base-url", "http://127.0.0.1:9"]
-    words = ["-m", "spanway", "serve", str(source), "--mode", "search", *flags]
-    figures = []
+@asynccontextmanager
+async def served(source: Path, mode: str) -> AsyncIterator[Client]:
+    flags = [] if source.suffix == ".sqlite" else ["--base-url", "http://127.0.0.1:9"]
+    words = ["-m", "spanway", "serve", str(source), "--mode", mode, "--allow-writes", *flags]
     with tempfile.TemporaryDirectory() as state:
         command = StdioServerParameters(command=sys.executable, args=words, env={"XDG_STATE_HOME": state})
         async with Client(command) as client:
-            tools = [each.model_dump(by_alias=True, exclude_none=True) for each in (await client.list_tools()).tools]
-            for task, answers in tasks:
-                text = (await client.call_tool(tool, {"query": task, "limit": 10})).content[0].text
-                found = [hit[key] for hit in json.loads(text)[listed]]
-                at_5, at_10 = (len(set(found[:count]) & set(answers)) / len(answers) for count in (5, 10))
-                figures.append((at_5, at_10, len(text.encode())))
-    return figures, len(json.dumps(tools, separators=(",", ":")))
+            yield client
+
+
+async def list_size(client: Client) -> str:
+    tools, cursor = [], None
+    while not tools or cursor:
+        page = await client.list_tools(cursor=cursor)
+        tools += [tool.model_dump(by_alias=True, exclude_none=True) for tool in page.tools]
+        cursor = page.next_cursor
+    return f"{len(tools)} tools, {len(json.dumps(tools, separators=(',', ':'), ensure_ascii=False).encode())} bytes"
+
+
+async def ask(client: Client, task: Task, *, of_database: bool) -> tuple[float, float, int]:
+    """Recall at 5 and at 10, and the bytes of the reply."""
+    tool, listed, key = ("search_schema", "tables", "name") if of_database else ("search_tools", "tools", "operation")
+    text = (await client.call_tool(tool, {"query": task[0], "limit": 10})).content[0].text
+    found = [hit[key] for hit in json.loads(text)[listed]]
+    at_5, at_10 = (len(set(found[:count]) & set(task[1])) / len(task[1]) for count in (5, 10))
+    return at_5, at_10, len(text.encode())
 
 
 async def main(folders: list[Path]) -> None:
-    print("set\ttasks\trecall@5\trecall@10\treply bytes\tlist bytes")
     for name, by_source in task_sets(folders):
-        figures, list_bytes = [], 0
-        for source, tasks in by_source.items():
+        figures = []
+        for packed, tasks in by_source.items():
             with tempfile.TemporaryDirectory() as folder:
-                more, list_bytes = await ask(unpacked(source, Path(folder)), tasks)
-            figures += more
+                source = unpacked(packed, Path(folder))
+                async with served(source, "search") as short, served(source, "direct") as whole:
+                    print(f"{packed.name}: direct {await list_size(whole)}; search {await list_size(short)}")
+                    figures += [await ask(short, task, of_database=source.suffix == ".sqlite") for task in tasks]
         at_5, at_10, sizes = zip(*figures, strict=True)
-        print(f"{name}\t{len(figures)}\t{mean(at_5):.3f}\t{mean(at_10):.3f}\t{median(sizes):.0f}\t{list_bytes}")
+        recall = f"recall@5 {mean(at_5):.3f}, recall@10 {mean(at_10):.3f}"
+        print(f"{name}: {len(figures)} tasks, {recall}, median reply {median(sizes):.0f} bytes\n")
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def entry(operation: "ApiOperation") -> Entry:
         outputs=list(islice(member_names([operation.reply], deepest=2), _MOST_NAMES)),
         notes=_notes(operation),
         effect=_EFFECTS.get(endpoint.method, "create") if operation.writes else "read",
-        deprecated=endpoint.deprecated,
+        secondary=endpoint.deprecated or endpoint.method in ("HEAD", "OPTIONS"),
         suppliers=[each.name for each in operation.service.suppliers.of(operation)],
     )
 

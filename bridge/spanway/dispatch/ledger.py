@@ -14,7 +14,7 @@ from spanway.catalog.tools import Tool
 from spanway.config.sources import Mask
 from spanway.dispatch.channel import AskLaterError
 from spanway.errors import CallError, NotFoundError
-from spanway.policy.masking import mask_value
+from spanway.policy.masking import mask_call
 
 _REFUSALS: dict[str, Verdict] = {"denied": "denied", "rate_limited": "denied", "declined": "declined"}
 
@@ -103,8 +103,7 @@ class Line:
 
     def _masked(self) -> Record:
         mask = for_arguments(self._mask) if self._mask.columns else self._mask
-        self._record.arguments = mask_value(self._arguments, mask)
-        self._record.statement = mask_value(self._statement, mask)
+        self._record.arguments, self._record.statement = mask_call(self._arguments, self._statement, mask)
         return self._record
 
 

@@ -20,7 +20,7 @@ API = Index(
     [
         operation("GET /orders/{id}/events", "List order events"),
         operation("DELETE /orders/{id}", "Delete an order"),
-        operation("GET /v0/orders", "List orders", deprecated=True),
+        operation("GET /v0/orders", "List orders", secondary=True),
         operation("GET /orders", "List orders"),
         operation("POST /orders", "Create an order"),
         operation("GET /orders/{id}", "Get an order"),

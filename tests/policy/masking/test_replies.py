@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from spanway.config.sources import Mask
 from spanway.errors import CallError
-from spanway.policy.masking import Fields, mask_error, mask_result, mask_value
+from spanway.policy.masking import Fields, mask_call, mask_error, mask_result, mask_value
 from spanway.results import Binary, Json, Result, Text
 
 EMAIL = Mask(fields=("email",))
@@ -162,6 +162,11 @@ def test_the_body_of_an_error_is_masked_or_withheld(body, masked):
     error = mask_error(error, EMAIL)
     assert error.details == {"status": 422, "body": masked}
     assert (error.message, error.hint, error.uncertain) == ("GET /u?email=*** gave 422.", "Mend it.", True)
+
+
+def test_a_masked_argument_is_struck_from_the_path_that_it_filled():
+    call = {"email": "ada@example.com", "page": 2}, "GET /users/ada%40example.com?page=2"
+    assert mask_call(*call, EMAIL) == ({"email": "***", "page": 2}, "GET /users/***?page=2")
 
 
 def test_what_is_too_deep_to_walk_is_withheld():

@@ -24,7 +24,8 @@ class Entry:
     """What is said about its inputs, and the values that they take."""
     effect: Effect | None = None
     """What it does, as far as its kind tells. None for a table."""
-    deprecated: bool = False
+    secondary: bool = False
+    """Seldom what a task wants: it is deprecated, say."""
     suppliers: Sequence[str] = ()
     """Keys of the operations that give an id which this one requires, best first."""
     neighbours: Sequence[str] = ()

@@ -13,7 +13,8 @@ from spanway.catalog.search.terms import stem, terms, words
 
 _METHOD_OR_PLACEHOLDER = re.compile(r"^[A-Z]+ |\{[^{}]*\}")
 
-_DEPRECATED, _OTHER_WRITE, _UNASKED_DELETE, _WRONG_EFFECT = 0.85, 0.85, 0.8, 0.65
+_SECONDARY, _OTHER_WRITE, _WRONG_EFFECT = 0.85, 0.85, 0.65
+_WITHOUT_A_VERB = {"read": 1.0, "create": 0.92, "update": 0.92, "delete": 0.8}
 """Factors on a score."""
 _ALL_SAID, _SAID, _SUBJECT, _PHRASE, _PAIR, _SPELLING = 1.0, 0.6, 0.3, 0.15, 0.1, 0.1
 """Shares of a score that are added to it."""
@@ -21,11 +22,11 @@ _ALL_SAID, _SAID, _SUBJECT, _PHRASE, _PAIR, _SPELLING = 1.0, 0.6, 0.3, 0.15, 0.1
 
 def prior(entry: Entry, query: Query) -> float:
     """Below 1 for what the task is unlikely to want, whatever its words: a delete for a question, say."""
-    worth = _DEPRECATED if entry.deprecated else 1
+    worth = _SECONDARY if entry.secondary else 1
     if entry.effect is None or entry.effect in query.effects:
         return worth
     if not query.effects:
-        return worth * (_UNASKED_DELETE if entry.effect == "delete" else 1)
+        return worth * _WITHOUT_A_VERB[entry.effect]
     if entry.effect in ("read", "delete") or query.effects == {"read"}:
         return worth * _WRONG_EFFECT
     return worth * _OTHER_WRITE

@@ -98,6 +98,9 @@ def _effects(tokens: Sequence[_Token]) -> set[Effect]:
     found: set[Effect] = set()
     for token, following in zip(tokens, [*tokens[1:], None], strict=False):
         if token.leads:
+            # "Give me the roles" reads, and "give a user a role" does not.
+            if token.words[0] == "give" and following and following.words[0] in ("a", "an"):
+                continue
             known = {effect for effect, verbs in VERBS.items() if token.words[0] in verbs}
             # A verb that we do not know, as in "merge the branch", is seldom one for reading.
             commands = following and following.words[0] in ARTICLES and token.words[0] not in STOP_WORDS | INSTRUCTIONS

@@ -51,6 +51,15 @@ def mask_value(value: Any, mask: Mask) -> Any:
         return HIDDEN
 
 
+def mask_call(arguments: Any, statement: str | None, mask: Mask) -> tuple[Any, str | None]:
+    """For the audit. A masked argument is also struck from the statement, where it may be part of a path."""
+    if not applies(mask):
+        return arguments, statement
+    masker = Masker(mask)
+    shown = _detail("arguments", dict(arguments) if isinstance(arguments, Mapping) else arguments, masker)
+    return shown, statement and masker.remark(statement)
+
+
 def _detail(name: str, value: Any, masker: Masker) -> Any:
     try:
         return mask_text(value, "", masker) if name == "body" and isinstance(value, str) else masker.value(value)

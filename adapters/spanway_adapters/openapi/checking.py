@@ -66,12 +66,12 @@ async def _try(operation: ApiOperation, grant: Grant, credential: Credential | N
         return Finding("failed", "connection", f"{request.statement} got no answer in time."), True
     except CallError as error:
         status = error.details.get("status")
-        if status is None:
+        if status is None and error.code != "too_large":
             return Finding("failed", "connection", str(error)), True
         if status == 401:
             fix = "Check the credential's value and kind." if credential else "Set credential, or pass --header."
             return Finding("failed", "credential", f"{request.statement} answered 401. {fix}"), True
-        if error.code != "too_large":
+        if status:
             fix = " Check base_url." if status in (404, *range(300, 400)) else ""
             return Finding("warning", "connection", f"{request.statement} answered {status}.{fix}"), False
     return Finding("ok", "credential" if credential else "connection", f"{request.statement} succeeded."), True
@@ -112,9 +112,8 @@ def _flaws(document: Document) -> Iterator[tuple[str, str]]:
         nearest = error
         while nearest.context:
             nearest = max(nearest.context, key=lambda each: (len(each.absolute_path), "'$ref'" not in each.message))
-        message = (
-            nearest.message.replace(repr(nearest.instance), "This") if len(nearest.message) > 120 else nearest.message
-        )
+        message = nearest.message.partition("\n")[0]
+        message = message if len(message) <= 160 else f"{message[:40]} … {message[-110:]}"
         yield brief(message, 160), ".".join(map(str, nearest.absolute_path))
 
 

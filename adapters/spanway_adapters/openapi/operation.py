@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
+from weakref import WeakKeyDictionary
 
 from spanway.adapter import Arguments, CallError, Claims, Context, Entry, Grant, Json, Operation, Result, Schema
 from spanway_adapters.openapi import indexing, naming, paths, urls
@@ -108,8 +109,9 @@ class ApiOperation(Operation[Request]):
             message = "The document does not say where the API is."
             raise CallError("unavailable", message, "The operator must set base_url, or pass --base-url.")
         request = self._builder.build(arguments)
-        for rival, pattern in self._rivals:
-            if (rival.writes > self.writes or not rival.offered(grant)) and pattern.fullmatch(self._path_of(request)):
+        if barred := self._barred_paths(grant):
+            path = unquote(urls.shown(request.url).removeprefix(self.endpoint.server)).rstrip("/")
+            if any(pattern.fullmatch(path) for pattern in barred):
                 raise CallError("denied", "These arguments make the path of another operation, which is not offered.")
         return request
 
@@ -131,15 +133,19 @@ class ApiOperation(Operation[Request]):
     def _builder(self) -> Builder:
         return Builder(self.endpoint, self.inputs, self.service.secret, writes=self.writes)
 
-    @cached_property
-    def _rivals(self) -> list[tuple["ApiOperation", re.Pattern[str]]]:
-        """Those that the API would route to in place of this one: `/users/admin` for `/users/{name}`."""
-        own = self.endpoint
-        return [
-            (other, paths.pattern(other.endpoint.path.rstrip("/"), re.IGNORECASE))
-            for other in (self.service.operations if "{" in own.path else ())
-            if other.endpoint.method == own.method and paths.shadows(other.endpoint.path, own.path)
-        ]
+    def _barred_paths(self, grant: Grant) -> list[re.Pattern[str]]:
+        """The paths that arguments must not make: that of a hidden `/users/admin`, for `/users/{name}`."""
+        if (barred := self._barred.get(grant)) is None:
+            own = self.endpoint
+            barred = self._barred[grant] = [
+                paths.pattern(other.endpoint.path.rstrip("/"), re.IGNORECASE)
+                for other in (self.service.operations if "{" in own.path else ())
+                if other.endpoint.method == own.method
+                and paths.shadows(other.endpoint.path, own.path)
+                and (other.writes > self.writes or not other.offered(grant))
+            ]
+        return barred
 
-    def _path_of(self, request: Request) -> str:
-        return unquote(urls.shown(request.url).removeprefix(self.endpoint.server)).rstrip("/")
+    @cached_property
+    def _barred(self) -> WeakKeyDictionary[Grant, list[re.Pattern[str]]]:
+        return WeakKeyDictionary()

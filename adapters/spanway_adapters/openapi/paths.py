@@ -6,8 +6,15 @@ from spanway_adapters.openapi.document.model import PLACEHOLDER
 
 
 def pattern(template: str, flags: int = 0) -> re.Pattern[str]:
-    """Has a group for each placeholder."""
-    return re.compile("([^/]+)".join(map(re.escape, PLACEHOLDER.split(template)[::2])), flags)
+    """Has a group for each placeholder. Two in one segment never backtrack, which a long path could make costly."""
+    first, *literals = PLACEHOLDER.split(template)[::2]
+    rest = (
+        f"([^/]+){re.escape(literal)}"
+        if "/" in literal or index == len(literals)
+        else f"(?>([^/]+?){re.escape(literal)})"
+        for index, literal in enumerate(literals, 1)
+    )
+    return re.compile(re.escape(first) + "".join(rest), flags)
 
 
 def generality(template: str) -> tuple[tuple[bool, int], ...]:

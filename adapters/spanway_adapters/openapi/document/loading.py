@@ -2,23 +2,21 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from spanway.adapter import CallError, ConfigError, Finding
+from spanway.adapter import ConfigError, Finding
 from spanway_adapters.openapi import urls
 from spanway_adapters.openapi.document import mistakes, syntax
+from spanway_adapters.openapi.document.mistakes import Fetch
 from spanway_adapters.openapi.document.references import DanglingError, Document, objects
 
 MOST_FILES = 10_000
 _AT_ONCE = 8
 _JSON_REFERENCE = re.compile(rb'"\$ref"\s*:\s*"([^"]*)"')
-
-Fetch = Callable[[str, Collection[str] | None], Awaitable[tuple[str, bytes]]]
-"""Takes a URL and the origins that a redirect may lead to (None for any); gives the final URL and the content."""
 
 
 @dataclass
@@ -103,7 +101,7 @@ class Loader:
             origins = self._origins(document)
             fetched = await asyncio.gather(*(self.fetch(file, origins) for file in batch), return_exceptions=True)
             for file, outcome in zip(batch, fetched, strict=True):
-                if isinstance(outcome, ConfigError) or (isinstance(outcome, CallError) and outcome.code == "too_large"):
+                if isinstance(outcome, ConfigError):
                     document.files[file] = DanglingError(outcome.message)
                 elif isinstance(outcome, BaseException):
                     raise outcome
@@ -126,7 +124,7 @@ class Loader:
             document.files[file] = DanglingError(getattr(error, "message", f"{name} is not a usable path."))
             return set()
         if self._bytes > syntax.LARGEST:
-            raise _too_large(f"{document.name} with the files it refers to")
+            raise syntax.too_large(f"{document.name} with the files it refers to")
         return self._link(document, tree, file)
 
     def _report_dangling(self, document: Document) -> None:
@@ -157,7 +155,7 @@ def _read(path: Path, name: str) -> bytes:
         if path.is_dir():
             raise ConfigError(f"{name} is a folder.", "Give the document's main file, such as openapi.yaml.")
         if path.stat().st_size > syntax.LARGEST:
-            raise _too_large(name)
+            raise syntax.too_large(name)
         if not path.is_file():
             raise ConfigError(f"{name} is not a regular file.", "Save the document to a file first.")
         return path.read_bytes()
@@ -165,7 +163,3 @@ def _read(path: Path, name: str) -> bytes:
         raise ConfigError(f"There is no file {name}.", f"It was looked for in {path.parent}.") from None
     except OSError as error:
         raise ConfigError(f"{name} cannot be read: {error.strerror}.") from None
-
-
-def _too_large(name: str) -> ConfigError:
-    return ConfigError(f"{name} is larger than {syntax.LARGEST // 10**6} MB, the limit for a document.")

@@ -10,7 +10,8 @@ from spanway_adapters.openapi import urls
 from spanway_adapters.openapi.document.nodes import Node, text
 from spanway_adapters.openapi.document.syntax import thaw
 
-_Fetch = Callable[[str, Collection[str] | None], Awaitable[tuple[str, bytes]]]
+Fetch = Callable[[str, Collection[str] | None], Awaitable[tuple[str, bytes]]]
+"""Takes a URL and the origins that a redirect may lead to (None for any); gives the final URL and the content."""
 
 # How Swagger UI, Redoc, RapiDoc, Scalar and Stoplight Elements are told where their document is.
 _POINTER = re.compile(
@@ -32,7 +33,7 @@ def is_web_page(data: bytes) -> bool:
     return re.match(rb"\s*<(!doctype html|!--|html|head|body|title|meta|script|div)", data, re.IGNORECASE) is not None
 
 
-async def web_page(name: str, url: str, page: bytes, fetch: _Fetch) -> ConfigError:
+async def web_page(name: str, url: str, page: bytes, fetch: Fetch) -> ConfigError:
     """The error for a documentation page, with the address of its document if the page gives that away."""
     found = _POINTER.search(page)
     script = _SET_UP_SCRIPT.search(page)

@@ -1,10 +1,11 @@
 """Reads the parts of an operation: a parameter, the body, the reply."""
 
-from typing import Any, get_args
+from typing import get_args
 
 from spanway_adapters.openapi import media
 from spanway_adapters.openapi.document.model import TOKEN, Body, Encoding, Location, Parameter, Style, Success
 from spanway_adapters.openapi.document.nodes import Node, flag, mapping, text
+from spanway_adapters.openapi.document.swagger import is_file
 
 _LOCATIONS: dict[str, Location] = {name: name for name in get_args(Location)}
 _DELIMITED = ("spaceDelimited", "pipeDelimited", "tabDelimited")
@@ -75,10 +76,13 @@ def success(node: Node, media_type: str, content: Node) -> Success:
 
 
 def _preferred(content: Node) -> tuple[str, Node]:
-    def rank(media_type: str) -> Any:
-        kind = media.kind(media_type)
+    def rank(media_type: str) -> tuple[int, bool]:
+        kind, schema = media.kind(media_type), mapping(mapping(content[media_type]).get("schema"))
+        if schema.get("format") in ("binary", "file") and kind in ("json", "form", "multipart"):
+            return len(_PREFERRED), False
         # A form cannot carry the file that its multipart twin can.
-        if kind == "multipart" and "'binary'" in str(mapping(content[media_type]).get("schema")):
+        members = map(mapping, mapping(schema.get("properties")).values())
+        if kind == "multipart" and any(map(is_file, members)):
             return _PREFERRED.index("form"), False
         return _PREFERRED.index(kind), media.essence(media_type) != media.JSON
 

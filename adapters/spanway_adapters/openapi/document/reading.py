@@ -12,6 +12,7 @@ from spanway_adapters.openapi.document.nodes import Node, flag, mapping, sequenc
 from spanway_adapters.openapi.document.parts import FlawError
 from spanway_adapters.openapi.document.references import DanglingError, Document
 from spanway_adapters.openapi.document.routes import route
+from spanway_adapters.openapi.document.syntax import thaw
 
 _METHODS = {"get", "put", "post", "delete", "options", "head", "patch", "trace", "query"}
 
@@ -151,8 +152,9 @@ class Reader:
     def _key_schemes(self) -> dict[str, Place]:
         schemes = {}
         for reference in ("#/securityDefinitions", "#/components/securitySchemes"):
-            for name, node in self._lenient({"$ref": reference}).items():
-                scheme = self._lenient(node)
+            declared = self._lenient({"$ref": reference})
+            for name in list(declared):
+                scheme = self._lenient(thaw(declared, name))
                 place = Place(text(scheme.get("in")).lower(), text(scheme.get("name")).strip())
                 usable = place.location in ("header", "cookie") and TOKEN.fullmatch(place.name)
                 if text(scheme.get("type")).lower() == "apikey" and (usable or place.location == "query"):

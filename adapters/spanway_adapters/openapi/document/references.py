@@ -32,7 +32,7 @@ class Document:
     _targets: dict[str, Any] = field(default_factory=dict)
 
     def member(self, key: str) -> Any:
-        return thaw(self.root, key, lazily=key in _LAZY) if key in self.root else None
+        return thaw(self.root, key) if key in self.root else None
 
     def target(self, reference: str) -> Any:
         """What one reference names, which may be another reference."""

@@ -37,7 +37,7 @@ def request_body(parameters: list[Node], consumes: list[str]) -> Node:
         if node.get("in") == "body":
             schema = mapping(node.get("schema"))
             offered = [each for each in consumes if media.kind(each) not in ("form", "multipart")] or consumes
-            if _is_file(schema):
+            if is_file(schema):
                 offered = [each for each in offered if media.kind(each) != "json"] or [media.OCTETS]
             return {**node, "content": {each: {"schema": schema} for each in offered or [media.JSON]}}
     fields = {text(node.get("name")): node for node in parameters if node.get("in") == "formData"}
@@ -53,7 +53,7 @@ def response(node: Node, produces: list[str]) -> Node:
 
 def _form(fields: dict[str, Node], consumes: list[str]) -> Node:
     kinds = {media.kind(each) for each in consumes}
-    multipart = any(map(_is_file, fields.values())) or ("multipart" in kinds and "form" not in kinds)
+    multipart = any(map(is_file, fields.values())) or ("multipart" in kinds and "form" not in kinds)
     required = [name for name, node in fields.items() if flag(node.get("required"))]
     properties = {name: node.get("schema") or _schema(node) for name, node in fields.items()}
     encoding = {name: _style(node) for name, node in fields.items() if node.get("type") == "array"}
@@ -61,7 +61,7 @@ def _form(fields: dict[str, Node], consumes: list[str]) -> Node:
     return {"required": bool(required), "content": {media.MULTIPART if multipart else media.FORM: content}}
 
 
-def _is_file(node: Node) -> bool:
+def is_file(node: Node) -> bool:
     return any(
         each.get("type") == "file" or each.get("format") == "binary" for each in (node, mapping(node.get("items")))
     )

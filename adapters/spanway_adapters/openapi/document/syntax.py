@@ -17,6 +17,10 @@ _decode = msgspec.json.Decoder(float_hook=float).decode
 _decode_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
+def too_large(name: str) -> ConfigError:
+    return ConfigError(f"{name} is larger than {LARGEST // 10**6} MB, the limit for a document.")
+
+
 def as_utf8(data: bytes) -> bytes:
     """Re-encode what an editor saved with a byte order mark, as UTF-16 or in the Windows code page."""
     encoding = json.detect_encoding(data)

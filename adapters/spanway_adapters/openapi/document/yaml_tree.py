@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-DEEPEST = 300
+DEEPEST = 200
 MOST_ALIASED = 2_000_000
 
 _WORDS = {

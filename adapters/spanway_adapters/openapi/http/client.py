@@ -66,7 +66,7 @@ class Client:
             reply = await self.network.send(
                 origin, login.sign(outgoing) if at_home else outgoing, allowance, as_self=at_home
             )
-            # Any other redirect of a write says that it was carried out.
+            # After any other redirect of a write, it may have been carried out.
             if reply.status not in REDIRECTS or (writes and reply.status < 307) or "location" not in reply.headers:
                 break
             url = urls.join(outgoing.url, reply.headers["location"]).partition("#")[0]

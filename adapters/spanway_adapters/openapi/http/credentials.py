@@ -2,7 +2,8 @@
 
 import base64
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from urllib.parse import quote, unquote_plus
 
 from spanway import redaction
@@ -23,7 +24,7 @@ class Login:
     query: tuple[str, str] | None = None
     secrets: tuple[str, ...] = ()
     """In every spelling, longest first."""
-    token: str = field(default="")
+    token: str = ""
     """Set when it came from an OAuth server, which can be asked for another."""
 
     def sign(self, outgoing: Outgoing) -> Outgoing:
@@ -82,7 +83,7 @@ class Logins:
             return ANONYMOUS
         if issuer := credential.oauth2 or credential.token_exchange:
             token = await self._tokens.get(issuer, caller, refused)
-            return replace(_bearer(token), token=token)
+            return _issued(token)
         if (login := self._fixed.get((credential, key_place))) is None:
             login = self._fixed[credential, key_place] = fixed_login(credential, key_place)
         return login
@@ -109,6 +110,11 @@ def fixed_login(credential: Credential, key_place: Place | None) -> Login:
         return Login(query=(key_place.name, key), secrets=secrets)
     header = ("Cookie", f"{key_place.name}={key}") if key_place.location == "cookie" else (key_place.name, key)
     return Login((header,), secrets=secrets)
+
+
+@lru_cache(maxsize=1024)
+def _issued(token: str) -> Login:
+    return replace(_bearer(token), token=token)
 
 
 def _bearer(token: str) -> Login:

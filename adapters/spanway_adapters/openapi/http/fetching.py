@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from spanway.adapter import CallError, ConfigError
 from spanway_adapters.openapi import urls
 from spanway_adapters.openapi.document.model import Place
-from spanway_adapters.openapi.document.syntax import LARGEST
+from spanway_adapters.openapi.document.syntax import LARGEST, too_large
 from spanway_adapters.openapi.http.client import MOST_REDIRECTS, REDIRECTS
 from spanway_adapters.openapi.http.credentials import ANONYMOUS, Login, Logins
 from spanway_adapters.openapi.http.messages import BrokenError, Outgoing, Reply
@@ -39,10 +39,8 @@ class Fetcher:
             raise CallError("unavailable", f"{name} could not be fetched: {error}.", error.hint) from None
         except TimeoutError:
             raise CallError("unavailable", f"{name} was not fetched within {seconds:g} s.") from None
-        except CallError as error:
-            if error.code != "too_large":
-                raise
-            raise ConfigError(f"{name} is larger than {LARGEST // 10**6} MB, the limit for a document.") from None
+        if reply.too_large:
+            raise too_large(name)
         if reply.status >= 300:
             raise self._refusal(url, reply.status)
         return final, reply.body

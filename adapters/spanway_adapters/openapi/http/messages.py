@@ -20,6 +20,8 @@ class Reply:
     body: bytes
     cut: str = ""
     """Why the body is only the start of what the API had to send."""
+    too_large: bool = False
+    """The body passed the cap, and none of it was kept."""
 
 
 class BrokenError(Exception):

@@ -5,7 +5,6 @@ import zlib
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
-from spanway.adapter import CallError
 from spanway_adapters.openapi import media
 from spanway_adapters.openapi.http.messages import BrokenError, Reply
 
@@ -26,7 +25,7 @@ class Allowance:
 
 
 async def read(status: int, headers: Mapping[str, str], chunks: AsyncIterable[bytes], allowance: Allowance) -> Reply:
-    """An error's body and an event stream are cut short. Any other body that is too long is refused."""
+    """An error's body and an event stream are cut short. Any other body that is too long is dropped."""
     body = _Body(headers)
     if status >= 300:
         whole = await body.fill(chunks, min(allowance.most, _ERROR_BYTES))
@@ -34,12 +33,8 @@ async def read(status: int, headers: Mapping[str, str], chunks: AsyncIterable[by
     if headers.get("content-type", "").startswith(media.EVENTS):
         return Reply(status, headers, *await _events(body, chunks, allowance))
     if not await body.fill(chunks, allowance.most, allowance.progress):
-        raise CallError(
-            "too_large",
-            f"The API answered {status} with more than {allowance.most:,} bytes, the limit for a reply.",
-            "Ask for less at a time, or have limits.response_bytes raised.",
-            status=status,
-        )
+        why = f"The reply is longer than {allowance.most:,} bytes, the limit."
+        return Reply(status, headers, b"", why, too_large=True)
     return Reply(status, headers, body.data())
 
 

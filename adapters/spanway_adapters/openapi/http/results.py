@@ -43,7 +43,9 @@ def content_of(request: Request, reply: Reply, login: Login) -> Json | Text | Bi
         return Binary(body, media.essence(declared))
     if kind in ("any", "multipart") and _NOT_TEXT.search(body):
         return Binary(body, media.essence(declared) if kind == "multipart" else media.OCTETS)
-    text = login.strike(_decoded(body, declared))
+    text = _decoded(body, declared)
+    # The bytes have been searched already, but in UTF-8 only.
+    text = text if len(text) == len(body) else login.strike(text)
     if maybe_json:
         with suppress(ValueError):
             parsed = Json.parse(text)
@@ -77,12 +79,15 @@ def total_of(reply: Reply) -> int | None:
 
 
 def failed(request: Request, reply: Reply) -> bool:
-    """A write that is answered with See Other, or the like, has been carried out."""
-    done = reply.status == 304 or (request.writes and reply.status in (302, 303))
-    return reply.status >= 300 and not done
+    """A write has been carried out though its reply is too long to pass on, or is a See Other."""
+    if request.writes and (reply.too_large or reply.status == 303):
+        return False
+    return reply.too_large or (reply.status >= 300 and reply.status != 304)
 
 
 def error_of(request: Request, reply: Reply, login: Login) -> CallError:
+    if reply.too_large:
+        return CallError("too_large", reply.cut, "Ask for less at a time, or have limits.response_bytes raised.")
     status = reply.status
     details: dict[str, Any] = {"status": status, "body": _error_body(request, reply, login)}
     message = f"The API answered {status} {_phrase(status)}".rstrip() + "."
@@ -94,7 +99,7 @@ def error_of(request: Request, reply: Reply, login: Login) -> CallError:
     if status < 400 and "location" in reply.headers:
         details["location"] = reply.headers["location"]
         hint = "The redirect was not followed. The operator can correct base_url, or add to follow_origins."
-    uncertain = request.writes and status in (502, 504)
+    uncertain = request.writes and status in (302, 502, 504)
     if uncertain:
         message, hint = f"{message} The write may have taken effect.", "Read the data to find out before you repeat it."
     return CallError("upstream_error", message, hint, uncertain=uncertain, **details)
@@ -109,7 +114,7 @@ def _error_body(request: Request, reply: Reply, login: Login) -> Any:
         return content.value if len(content.text) <= _ERROR_CHARACTERS else _shortened(content.value)
     text = content.text
     if "html" in content.media_type:
-        text = re.sub(r"(?is)<(script|style)\b.*?(</\1>|$)|<[^<>]*>", " ", text[:100_000])
+        text = re.sub(r"(?is)<(script|style)\b.*?(</\1>|$)|<[^<>]*(>|$)", " ", text[:100_000])
         return brief(" ".join(text.split()), 1_000)
     return text if len(text) <= _ERROR_CHARACTERS else text[:_ERROR_CHARACTERS].rsplit(None, 1)[0] + "…"
 

@@ -4,7 +4,10 @@ Requests go straight to the transport: an httpx client would add cookies and red
 """
 
 import os
+import re
 import ssl
+from collections.abc import ItemsView
+from functools import lru_cache
 from importlib.metadata import version
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
@@ -19,7 +22,10 @@ from spanway_adapters.openapi.http.messages import BrokenError, Outgoing, Reply
 
 _CONNECTIONS = 256
 _LONGEST_HEADER = 65_536
-_ALWAYS = {"user-agent": f"Spanway/{version('spanway')}", "accept-encoding": "gzip, deflate"}
+_ALWAYS = (("User-Agent", f"Spanway/{version('spanway')}"), ("Accept-Encoding", "gzip, deflate"))
+_ENCODED = re.compile(r"(\w+://[^/?#]+)(/[\w%/:@!$&'()*+,;=.~-]*)(?:\?([\w%/:@!$&'()*+,;=.~?\[\]-]*))?", re.ASCII)
+
+_parsed = lru_cache(maxsize=256)(httpx.URL)
 
 
 def open_transport(context: ssl.SSLContext, proxy: str | None) -> httpx.AsyncBaseTransport:
@@ -77,11 +83,33 @@ class Wire:
         await self._transport.aclose()
 
 
+class _AsWritten(httpx.Headers):
+    """httpx would hand the transport its names in lower case, which not every server takes."""
+
+    def __init__(self, pairs: dict[str, str]) -> None:
+        super().__init__(pairs, "utf-8")
+        self._pairs = pairs
+
+    def items(self) -> ItemsView[str, str]:
+        return self._pairs.items()
+
+
 def _request(outgoing: Outgoing) -> httpx.Request:
+    """Given a stream, httpx adds no headers. Host and Content-Length are the transport's to add."""
     given = {name.lower() for name, _ in outgoing.headers}
-    headers = [*outgoing.headers, *(pair for pair in _ALWAYS.items() if pair[0] not in given)]
-    encoded = [(name.encode(), value.encode()) for name, value in headers]
-    return httpx.Request(outgoing.method, outgoing.url, headers=encoded, content=outgoing.body)
+    request = httpx.Request(outgoing.method, _url(outgoing.url), stream=httpx.ByteStream(outgoing.body or b""))
+    request.headers = _AsWritten(dict([*outgoing.headers, *(pair for pair in _ALWAYS if pair[0].lower() not in given)]))
+    request.read()
+    return request
+
+
+def _url(text: str) -> httpx.URL:
+    """Parsing takes a fifth of a call's time, so a target that is already encoded joins its parsed origin as it is."""
+    if not (encoded := _ENCODED.fullmatch(text)):
+        return httpx.URL(text)
+    url = httpx.URL(_parsed(encoded[1]))
+    url._uri_reference = url._uri_reference._replace(path=encoded[2], query=encoded[3])
+    return url
 
 
 def _headers(response: httpx.Response) -> dict[str, str]:

@@ -148,10 +148,12 @@ class Pager:
 
     def _by_cursor(self, turn: _Turn) -> Any:
         stated, arguments = self._stated, turn.arguments
+        if turn.envelope.has_more() is False:
+            return _UNDECIDED
         if stated and stated.style == "cursor" and stated.next:
             value = turn.envelope.at(_path(stated.next) or ())
             return self._slots["cursor"].set(arguments, value) if _is_cursor(value) else None
-        ended = False
+        ended = any(value in (None, "") for value in turn.envelope.said(*NEXT_URL))
         for role in ("cursor", "last_id", "page", "offset"):
             if (slot := self._slots.get(role)) is None or (stated and role != "cursor"):
                 continue

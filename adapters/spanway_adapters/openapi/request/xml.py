@@ -7,7 +7,8 @@ from spanway_adapters.openapi.document.nodes import flag, text
 from spanway_adapters.openapi.request.styles import UnwritableError, plain
 from spanway_adapters.openapi.schemas.shapes import Shape
 
-_NAME = re.compile(r"[^\W\d][\w.-]*(:[^\W\d][\w.-]*)?")
+_DECLARED_NAME = re.compile(r"[^\W\d][\w.-]*(:[^\W\d][\w.-]*)?")
+_OTHER_NAME = re.compile(r"[^\W\d][\w.-]*", re.ASCII)
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _IN_TEXT = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
 _TEXT = str.maketrans(_IN_TEXT)
@@ -72,7 +73,7 @@ def _named(name: str, shape: Shape | None) -> tuple[str, dict[str, Any]]:
     hints = shape.xml if shape else {}
     prefix, namespace = text(hints.get("prefix")), text(hints.get("namespace"))
     tag = ":".join(filter(None, (prefix, text(hints.get("name")) or name)))
-    if not _NAME.fullmatch(tag):
+    if not (_DECLARED_NAME if shape else _OTHER_NAME).fullmatch(tag):
         raise UnwritableError(f'has a member "{tag[:60]}", which cannot be the name of an XML element')
     return tag, {f"xmlns:{prefix}" if prefix else "xmlns": namespace} if namespace else {}
 

@@ -20,7 +20,7 @@ class FullSchemas:
     def convert(self, shape: Shape, *, with_files: bool = False, depth: int = 0) -> Schema:
         if with_files and shape.is_file:
             return files.schema()
-        if depth and (shape.name or depth > _DEEPEST_INLINE) and _has_members(shape):
+        if depth and (shape.name or depth > _DEEPEST_INLINE) and shape.has_members:
             if (shape, with_files) not in self._names:
                 self._names[shape, with_files] = f"d{len(self._names)}"
                 self._pending.append((shape, with_files))
@@ -61,10 +61,6 @@ def own_keywords(shape: Shape) -> Schema:
     if shape.enum:
         schema["enum"] = [*shape.enum, None] if shape.nullable else shape.enum
     return schema | shape.bounds
-
-
-def _has_members(shape: Shape) -> bool:
-    return bool(shape.properties or shape.items or shape.values or shape.choices)
 
 
 def _excused(alternative: Schema, parent: Shape) -> Schema:

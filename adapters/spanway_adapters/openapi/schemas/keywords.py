@@ -15,6 +15,7 @@ _TYPES = {
     "bool": "boolean",
 }
 _PYTHON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
+_CHOICES = ("oneOf", "anyOf")
 _COUNTS = ("Length", "Items", "Properties")
 _TIGHTEST = {
     **dict.fromkeys(("minimum", "exclusiveMinimum", *(f"min{what}" for what in _COUNTS)), max),
@@ -49,8 +50,18 @@ def nullable(parts: list[Node]) -> bool:
         or flag(part.get("x-nullable"))
         or (isinstance(part.get("type"), list) and ("null" in part["type"] or None in part["type"]))
         or None in sequence(part.get("enum"))
+        or any(_is_null(each) for keyword in _CHOICES if keyword in part for each in sequence(part[keyword]))
         for part in parts
     )
+
+
+def choices(node: Node) -> list[list[Any]]:
+    """Each list of alternatives, less null. `oneOf` is no different here, since real alternatives overlap."""
+    return [[each for each in sequence(node[key]) if not _is_null(each)] for key in _CHOICES if key in node]
+
+
+def _is_null(node: Any) -> bool:
+    return isinstance(node, dict) and (node.get("type") in ("null", ["null"]) or node.get("enum") == [None])
 
 
 def enum(node: Node, allowed: tuple[str, ...]) -> list[Any]:

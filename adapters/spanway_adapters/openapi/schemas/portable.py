@@ -1,10 +1,11 @@
 """The schemas that clients see: no references, and small.
 
-They grow breadth first until a budget is spent, so what is cut is always the deepest.
+They grow until a budget is spent, what is required before what is optional and the shallow before the deep.
 """
 
-from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from itertools import count
 from typing import Any
 
 from spanway import exactjson
@@ -14,82 +15,107 @@ from spanway_adapters.openapi.schemas import files, keywords
 from spanway_adapters.openapi.schemas.full import own_keywords
 from spanway_adapters.openapi.schemas.shapes import Shape
 
-BUDGET = 8_000
-"""Bytes for one tool. Its arguments and their own members are listed even past that."""
-DEEPEST = 6
+_ESSENTIAL_BUDGET = 16_000
+"""Bytes for the members of one tool's arguments, through lists and alternatives."""
+_BUDGET = 7_000
+"""Bytes for all that lies below those."""
+_DEEPEST = 6
 _DESCRIPTION = (400, 240, 100)
 """Characters, by depth."""
-_LONGEST_ENUM = (1_500, 1_000, 300)
+_LONGEST_ENUM = (1_500, 1_000, 600)
 _LONGEST_VALUE = 80
+_GIST = 120
+"""Kept back for each part that may yet be cut, to name its members."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Stub:
     """A schema whose members are still to be filled in."""
 
-    schema: Schema
     shape: Shape
     with_files: bool
+    schema: Schema = field(default_factory=dict)
     depth: int = 0
+    """Items and alternatives are as deep as what holds them."""
+    optional: int = 0
+    """How many of the members on the way here may be left out."""
     above: tuple[Shape, ...] = ()
+
+    @property
+    def is_file(self) -> bool:
+        return self.with_files and self.shape.is_file
+
+    @property
+    def has_members(self) -> bool:
+        return self.shape.has_members and not self.is_file
+
+    @property
+    def essential(self) -> bool:
+        return self.depth == 0 and len(self.above) < 3
 
 
 class PortableSchemas:
     """Converts the shapes of one tool: `add` each argument, then `fill` them all."""
 
     def __init__(self) -> None:
-        self._stubs: deque[_Stub] = deque()
-        self._spent = 0
+        self._waiting: list[tuple[bool, int, int, int, _Stub]] = []
+        self._order = count()
+        self._room = {True: _ESSENTIAL_BUDGET, False: _BUDGET}
 
     def add(self, shape: Shape, description: str, example: Any = None, *, with_files: bool = False) -> Schema:
-        stub = _stub(shape, with_files, 0, (), description, example)
-        self._stubs.append(stub)
-        self._spent += len(exactjson.encode(stub.schema))
+        stub = _described(_Stub(shape, with_files), description, example)
+        self._wait(stub)
         return stub.schema
 
     def fill(self) -> None:
-        while self._stubs:
-            stub = self._stubs.popleft()
-            if not _has_members(stub):
-                continue
-            essential = stub.depth == 0 and len(stub.above) < 2 and self._spent < 4 * BUDGET
-            allowed = stub.depth < DEEPEST and self._spent < BUDGET
-            if stub.shape not in stub.above and len(stub.above) < 2 * DEEPEST and (essential or allowed):
-                members, stubs = _members(stub)
-                cost = len(exactjson.encode(members))
-                if essential or self._spent + cost <= BUDGET:
-                    stub.schema.update(members)
-                    self._spent += cost
-                    # Items and alternatives are the same value to a reader, so they do not wait their turn.
-                    self._stubs.extendleft(reversed([each for each in stubs if each.depth == stub.depth]))
-                    self._stubs.extend(each for each in stubs if each.depth > stub.depth)
-                    continue
-            _cut(stub)
+        while self._waiting:
+            stub = heappop(self._waiting)[-1]
+            if not self._grow(stub):
+                _cut(stub)
+
+    def _wait(self, stub: _Stub) -> None:
+        if stub.has_members:
+            heappush(self._waiting, (not stub.essential, stub.optional, stub.depth, next(self._order), stub))
+
+    def _grow(self, stub: _Stub) -> bool:
+        recurs = stub.shape in stub.above or len(stub.above) > 2 * _DEEPEST
+        # A list of strings, or a choice of scalars, costs no more to show than to cut.
+        trivial = not stub.shape.properties and not any(each.has_members for each in _holds(stub.shape))
+        if recurs or (not trivial and (stub.depth >= _DEEPEST or self._room[stub.essential] <= 0)):
+            return False
+        members, stubs = _members(stub)
+        cost = len(exactjson.encode(members)) + _GIST * sum(each.has_members for each in stubs)
+        if cost > self._room[stub.essential] and not (trivial and cost < 4 * _GIST) and stub.above:
+            return False
+        stub.schema.update(members)
+        self._room[stub.essential] -= cost - _GIST
+        for each in stubs:
+            self._wait(each)
+        return True
 
 
-def _has_members(stub: _Stub) -> bool:
-    shape = stub.shape
-    return not (stub.with_files and shape.is_file) and bool(
-        shape.properties or shape.items or shape.values or shape.choices
-    )
+def _holds(shape: Shape) -> list[Shape]:
+    return [*filter(None, [shape.items]), *(each for group in shape.choices for each in group)]
 
 
-def _stub(
-    shape: Shape, with_files: bool, depth: int, above: tuple[Shape, ...], description: str = "", example: Any = None
-) -> _Stub:
-    description = description or brief(shape.description, _DESCRIPTION[min(depth, 2)])
+def _described(stub: _Stub, description: str = "", example: Any = None) -> _Stub:
+    """Fills in what is said of the value itself."""
+    shape, level = stub.shape, min(stub.depth, 2)
+    description = description or brief(shape.description, _DESCRIPTION[level])
     if shape.deprecated and "deprecated" not in description.lower():
         description = sentences("Deprecated.", description)
-    if with_files and shape.is_file:
-        return _Stub(files.schema() | {"description": sentences(description, files.NOTE)}, shape, True, depth, above)
-    schema = own_keywords(shape)
+    if stub.is_file:
+        stub.schema.update(files.schema(), description=sentences(description, files.NOTE))
+        return stub
+    schema = _trimmed(own_keywords(shape))
     if "enum" in schema:
-        description = sentences(description, _fit_enum(schema, _LONGEST_ENUM[min(depth, 2)]))
+        description = sentences(description, _fit_enum(schema, _LONGEST_ENUM[level]))
     if "array" in shape.types:
         schema["items"] = {}
     if description:
         schema["description"] = description
-    return _Stub(_trimmed(schema) | _hints(shape, example, depth), shape, with_files, depth, above)
+    stub.schema.update(schema | _hints(shape, example, stub.depth))
+    return stub
 
 
 def _fit_enum(schema: Schema, longest: int) -> str:
@@ -139,22 +165,23 @@ def _shows(value: Any, shape: Shape) -> bool:
 def _members(parent: _Stub) -> tuple[Schema, list[_Stub]]:
     shape, stubs = parent.shape, list[_Stub]()
 
-    def child(member: Shape, deeper: int) -> Schema:
-        stubs.append(_stub(member, parent.with_files, parent.depth + deeper, (*parent.above, shape)))
+    def child(member: Shape, deeper: int = 0, optional: bool = False) -> Schema:
+        place = parent.depth + deeper, parent.optional + optional, (*parent.above, shape)
+        stubs.append(_described(_Stub(member, parent.with_files, {}, *place)))
         return stubs[-1].schema
 
     members: Schema = {}
     if writable := {name: member for name, member in shape.properties.items() if not member.read_only}:
-        members["properties"] = {name: child(member, 1) for name, member in writable.items()}
-        if required := [name for name in shape.required if name in writable]:
-            members["required"] = required
+        required = [name for name in shape.required if name in writable]
+        members["properties"] = {name: child(member, 1, name not in required) for name, member in writable.items()}
+        members |= {"required": required} if required else {}
     elif shape.values:
         # Some vendors refuse additionalProperties, so a map is described in words.
         members["description"] = sentences(parent.schema.get("description", ""), f"Values: {_gist(shape.values)}.")
     if shape.items:
-        members["items"] = child(shape.items, 0)
+        members["items"] = child(shape.items)
     if alternatives := _alternatives(shape):
-        members |= _as_enum(alternatives, shape) or {"anyOf": [child(each, 0) for each in alternatives]}
+        members |= _as_enum(alternatives, shape) or {"anyOf": [child(each) for each in alternatives]}
         if shape.nullable and "anyOf" in members:
             members["anyOf"].append({"type": "null"})
     return members, stubs
@@ -184,19 +211,16 @@ def _as_enum(alternatives: list[Shape], shape: Shape) -> Schema:
 def _cut(stub: _Stub) -> None:
     """Say in a few words what was left out."""
     schema, shape = stub.schema, stub.shape
-    kinds = {kind for each in shape.variants() for kind in each.types}
-    if "type" not in schema and kinds == {"object"} and not any(each.nullable for each in shape.variants()):
-        schema["type"] = "object"
-    if shape.items and shape.items.types in (("string",), ("integer",), ("number",)) and not shape.items.nullable:
-        if not (stub.with_files and shape.items.is_file):
-            schema["items"] = {"type": shape.items.types[0]}
-    else:
-        gist = "Same form as the enclosing value." if shape in stub.above else f"Shape: {_gist(shape)}."
-        schema["description"] = sentences(schema.get("description", ""), gist)
+    variants = list(shape.variants())
+    if "type" not in schema and all(each.types == ("object",) for each in variants if not each.choices):
+        schema["type"] = ["object", "null"] if any(each.nullable for each in variants) else "object"
+    gist = "Same form as the enclosing value." if shape in stub.above else f"Shape: {_gist(shape)}."
+    schema["description"] = sentences(schema.get("description", ""), gist)
 
 
 def _gist(shape: Shape) -> str:
     element = shape.element()
     names = [name for name, member in (element or shape).members().items() if not member.read_only]
-    inner = "{" + brief(", ".join(names), 120) + "}" if names else " or ".join((element or shape).types) or "any"
+    kinds = dict.fromkeys(kind for each in (element or shape).variants() for kind in each.types)
+    inner = "{" + brief(", ".join(names), _GIST) + "}" if names else " or ".join(kinds) or "any"
     return f"[{inner}]" if element else inner

@@ -35,6 +35,8 @@ class Shapes:
             seen.add(id(node))
             if node.keys() - {"$ref", "allOf"}:
                 parts.append(node)
+            # `anyOf: [X, null]` is how 3.1 says "X or null", and leaves nothing to choose.
+            pending += [group[0] for group in keywords.choices(node) if len(group) == 1]
             pending += reversed(sequence(node.get("allOf")))
             if isinstance(reference := node.get("$ref"), str):
                 name = name or unquote(reference.rpartition("/")[2])
@@ -90,8 +92,12 @@ class Shape:
         return bool(self.media_type) and "contentEncoding" not in self._nearest and self.types in ((), ("string",))
 
     @property
+    def has_members(self) -> bool:
+        return bool(self.properties or self.items or self.values or self.choices)
+
+    @property
     def is_structured(self) -> bool:
-        return any("object" in each.types or "array" in each.types for each in self.variants())
+        return not self.is_file and any("object" in each.types or "array" in each.types for each in self.variants())
 
     @cached_property
     def properties(self) -> dict[str, "Shape"]:
@@ -124,9 +130,9 @@ class Shape:
 
     @cached_property
     def choices(self) -> list[list["Shape"]]:
-        """Lists of alternatives, from each of which one must fit. `oneOf` is among them, since real ones overlap."""
-        groups = [sequence(part.get(keyword)) for part in self._parts for keyword in ("oneOf", "anyOf")]
-        shaped = [[self._shapes.of(node) for node in group] for group in groups if group]
+        """Lists of alternatives other than null, from each of which one must fit."""
+        groups = [group for part in self._parts for group in keywords.choices(part) if len(group) > 1]
+        shaped = [[self._shapes.of(node) for node in group] for group in groups]
         # A child that extends its parent inherits the parent's list of children, and has already made that choice.
         return [group for group in shaped if not any(map(self._extends, group))]
 

@@ -119,7 +119,7 @@ class Routines:
         """Refuses a call that could have a side effect, and returns the others."""
         uses = [use for call in outline.calls for use in self._called(call.parts, call.is_table)]
         for token in outline.possible_calls:
-            uses += self._mentioned(token.name, is_syntax=bool(token.keyword))
+            uses += self._mentioned(token.name, is_syntax=token.keyword in vocabulary.SYNTAX)
         for symbol in sorted({token.text for token in outline.tokens if token.kind == "symbol"}):
             uses += self._own("<>" if symbol == "!=" else symbol)
         for use in uses:

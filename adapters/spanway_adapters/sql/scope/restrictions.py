@@ -169,7 +169,7 @@ class Restrictions:
         """A table shares rows with those above and below it, so it must be at least as strict as each."""
         own, columns = self.on(relation), {column.name for column in relation.columns}
         ancestors = _closure(relation, self._parents)
-        if relation.kind == "partition" and any(map(self.on, ancestors)):
+        if relation.kind == "partition" and not all(map(self._is_open, ancestors)):
             return True
         descendants = self.descendants(relation)
         return any(map(self.hidden, descendants)) or any(

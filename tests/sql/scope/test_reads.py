@@ -1,0 +1,258 @@
+"""Masks, row rules and hidden tables under reads."""
+
+import pytest
+from mcp.shared.exceptions import MCPError
+
+from tests.sql.guard.idioms import SETUP, idioms
+from tests.sql.scope.shop import RULES, governed, rows, shop
+
+ANSWERS = {
+    "select * from customer where id = 2": [[2, "Bo", "SE", 3, "***", "***"]],
+    "select upper(email), length(email) from customer where id = 1": [["***", 3]],
+    "select count(*) from customer where email like 'a%'": [[0]],
+    "select count(*) from supplier a join supplier b using (phone)": [[9]],
+    "select id from customer order by email desc, id": [[1], [2], [3], [4]],
+    "select name from customer where id = 5 or id = 4": [["Di"]],
+    "select count(*), sum(total) from invoice": [[4, 225]],
+    "select (select max(id) from customer)": [[4]],
+    "select p.id, c.name from product p left join customer c on c.id = p.id where p.id = 5": [[5, None]],
+    "select count(*) from (customer c cross join product p)": [[16]],
+    "select max(product.id) from customer as product": [[4]],
+    "with customer as (select 5 as id, 3 as rep_id) select max(id) from invoice": [[4]],
+    "select max(id) from customer where 1 in (with customer as (select 1 as id) select id from customer)": [[4]],
+    "select max(id) from customer where :employee = 4": [[4]],
+    "select id from invoice where id in (:ids) order by id": [[1], [4]],
+}
+LAST_WORDS = {
+    "postgresql": [
+        "select to_json(c) from customer c",
+        "select (s).phone, s::text from supplier s",
+        "select e from customer as c (a, b, c, d, e)",
+        "table customer",
+        "select * from only public.customer",
+        "select * from product p, lateral (select * from customer) c",
+        "values ((select max(name) from customer))",
+        "select array(select name from customer)",
+        "select extract(day from (select now() from customer limit 1)), 1 as rows from (customer cross join product)",
+        "select c.* from product p join product q on p.id is distinct from q.id, customer c",
+    ],
+    "duckdb": [
+        "select c from customer c",
+        "from customer select columns('.*')",
+        "select array(from customer select email)",
+        "select #5 from main.customer",
+        "select * from product positional join customer",
+    ],
+    "sqlite": ["select * from main.[Customer]", "select * from supplier indexed by supplier_phone"],
+    "mysql": ["select * from supplier force index (supplier_phone)", "select * from (table customer) t"],
+    "mariadb": [
+        "select * from product straight_join customer",
+        "select * from product left join (customer, invoice) on 1",
+    ],
+}
+
+
+async def test_a_query_sees_only_what_the_policy_leaves(engine):
+    async with governed(shop(engine)) as client:
+        for sql, wanted in ANSWERS.items():
+            assert await rows(client, sql, employee=4, ids=[1, 4, 5]) == wanted, sql
+        for sql in LAST_WORDS[engine.name]:
+            assert "canary" not in str(await rows(client, sql)).lower(), sql
+
+
+async def test_idioms_keep_their_meaning(engine, serving):
+    database = engine.create(*SETUP, "create table aside (id integer, secret varchar(9))")
+    policy = {
+        "row_rules": {"item": "id > 0", "tag": "item_id in (select id from item)"},
+        "mask": {"columns": ["aside.secret"]},
+    }
+    async with serving(database) as plain, serving(database, **policy) as ruled:
+        for sql in idioms(engine.name):
+            reply = await ruled.call("db_query", sql=sql)
+            if "tablesample system" in sql:
+                assert "ORDER BY random()" in reply.error["hint"]
+            else:
+                assert not reply.failed, (sql, reply.text)
+                assert reply.data["rows"] == await rows(plain, sql), sql
+
+
+async def test_a_result_says_what_is_masked_and_not_what_the_rule_is(engine):
+    async with governed(shop(engine)) as client:
+        reply = await client.call("db_query", sql="select email, (select max(total) from invoice) from customer")
+        assert reply.notices == {"masked": ["customer.email"]}
+        assert "rep_id" not in str(reply.data["columns"])
+        assert (await client.call("db_read_supplier")).notices == {"masked": ["supplier.phone"]}
+        assert (await client.call("db_query", sql="select name from customer")).notices == {}
+
+
+async def test_an_index_on_a_masked_column_does_not_order_the_rows(engine):
+    more = ["create index by_rep on customer (rep_id, email, id)"]
+    async with governed(shop(engine, *more, world=1)) as client:
+        assert await rows(client, "select id from supplier") == [[1], [2], [3]]
+        assert await rows(client, "select id from customer where rep_id = 3") == [[1], [2], [3], [4]]
+
+
+@pytest.mark.engines("postgresql", "mariadb", "duckdb", "sqlite")
+async def test_a_column_computed_from_a_masked_one_is_masked(engine):
+    kind = "stored" if engine.name == "postgresql" else "virtual"
+    table = f"create table lead_ (phone varchar(20), area varchar(9) generated always as (substr(phone, 1, 6)) {kind})"
+    async with governed(shop(engine, table, "insert into lead_ (phone) values ('canary')")) as client:
+        assert await rows(client, "select area from lead_") == [["***"]]
+
+
+async def test_a_hidden_table_answers_as_a_missing_one(engine):
+    present, absent = shop(engine), shop(engine, "alter table payroll rename to payday")
+    statements = [
+        "select * from payroll",
+        "select * from payrol",
+        "select 1 from product where exists (select 1 from PAYROLL)",
+    ]
+    if engine.name == "postgresql":
+        statements += [
+            "select (null::payroll).*",
+            "select to_json(cast(null as public.payroll))",
+            "select to_json(payroll '(1,a)')",
+            "select * from json_to_record('{}') t(a payroll)",
+            "select ('{}'::text)._payroll",
+            "select 'payroll'::regclass",
+            "select ('payroll'::text).regtype",
+            "select to_regclass('payroll')",
+        ]
+    async with governed(present, exclude=["pay*"]) as one, governed(absent, exclude=["pay*"]) as other:
+        for sql in statements:
+            assert await one.error("db_query", sql=sql) == await other.error("db_query", sql=sql), sql
+        assert "payroll" not in str(await one.tools()) + await one.read("spanway://db/overview")
+
+
+async def test_other_ways_in_show_the_same(engine):
+    async with governed(shop(engine)) as client:
+        described = await client.data("db_describe_table", table="customer")
+        assert described["row_estimate"] == 4
+        assert described["sample"]["rows"][0] == [1, "Ada", "UK", 3, "***", "***"]
+        assert (await client.data("db_read_customer", where={"id": {"gt": 3}}, columns=["id"]))["rows"] == [[4]]
+        assert "Ada" in await client.read("spanway://db/tables/customer/rows/1")
+        assert "Canary" not in await client.read("spanway://db/tables/customer/rows/5")
+        assert (await client.error("db_explain", sql="select * from customer"))["code"] == "denied"
+        assert await client.data("db_explain", sql="select * from product")
+
+
+async def test_a_view_is_offered_only_if_it_cannot_reach_governed_data(engine):
+    views = [
+        "create view everyone as select * from customer",
+        "create view contact as select id, email as address from everyone",
+        "create view wages as select id from product where id in (select id from payroll)",
+        "create view catalogue as select id, upper(name) as name from product",
+    ]
+    database = shop(engine, *views)
+    async with governed(database) as client:
+        assert await rows(client, "select name from catalogue where id = 1") == [["NAIL"]]
+        for view in ("everyone", "contact", "wages"):
+            assert "trusted" in (await client.error("db_query", sql=f"select * from {view}"))["hint"]
+            assert f"db_read_{view}" not in await client.tools()
+    own = {"row_rules": RULES | {"contact": "id = 1"}, "mask": {"columns": ["contact.address"]}}
+    async with governed(database, trusted=["contact"], **own) as client:
+        assert await rows(client, "select * from contact") == [[1, "***"]]
+
+
+@pytest.mark.engines("postgresql")
+async def test_partitions_and_inheritance_do_not_reach_round_a_rule(engine):
+    database = engine.create(
+        "create table visit (id integer, rep integer) partition by range (id)",
+        "create table early partition of visit for values from (0) to (9)",
+        "create table person (rep integer, phone text)",
+        "create table guest () inherits (person)",
+        "create table thing (id integer)",
+        "create table secret () inherits (thing)",
+        "insert into visit values (1, 3), (2, 4)",
+        "insert into guest values (3, 'canary')",
+    )
+    policy = {"exclude": ["secret"], "mask": {"columns": ["person.phone"]}}
+    async with governed(database, row_rules={"visit": "rep = :employee"}, **policy) as client:
+        assert await rows(client, "select id from visit") == [[1]]
+        assert await rows(client, "select * from guest") == [[3, "***"]]
+        for table in ("early", "thing"):
+            assert (await client.error("db_query", sql=f"select * from {table}"))["code"] == "denied"
+    async with governed(database, row_rules={"person": "rep = :employee"}, **policy) as client:
+        assert (await client.error("db_query", sql="select * from guest"))["code"] == "denied"
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_full_text_index_does_not_reach_round_a_mask(engine):
+    database = shop(engine, "create virtual table found using fts5(email, content='customer', content_rowid='id')")
+    async with governed(database) as client:
+        for table in ("found", "found_data"):
+            assert (await client.call("db_query", sql=f"select * from {table}")).failed
+
+
+@pytest.mark.engines("postgresql", "mariadb", "duckdb")
+async def test_a_function_needs_the_operators_trust(engine):
+    body = "select email from customer where id = n"
+    definition = {
+        "postgresql": f"create function email_of(n integer) returns text immutable language sql as '{body}'",
+        "mariadb": f"create function email_of(n integer) returns text reads sql data return ({body})",
+        "duckdb": f"create macro email_of(n) as ({body})",
+    }
+    database = shop(engine, definition[engine.name], "create view first_email as select email_of(1) as address")
+    async with governed(database, safe_functions=["email_of"]) as client:
+        for sql in ("select email_of(1)", "select * from first_email"):
+            assert "trusted" in (await client.error("db_query", sql=sql))["hint"]
+        if engine.name == "postgresql":
+            assert (await client.error("db_query", sql="select (1).email_of"))["code"] == "denied"
+    async with governed(database, safe_functions=["email_of"], trusted=["email_of"]) as client:
+        assert await rows(client, "select email_of(1)") == [["a-canary"]]
+
+
+async def test_catalogs_and_statistics_are_closed(engine):
+    mysql = ["select table_rows from information_schema.tables", "select @@last_insert_id"]
+    statements = {
+        "postgresql": ["select * from pg_stats", "select pg_relation_size('customer')", "select pg_get_viewdef(1)"],
+        "duckdb": [
+            "from duckdb_tables()",
+            "summarize customer",
+            "select * from (describe payroll)",
+            "from histogram(customer, email)",
+            "select bitstring_agg(id) from customer",
+            "pivot customer on email",
+        ],
+        "sqlite": ["select * from sqlite_stat1", "select * from pragma_table_info('payroll')", "select 1 in dbstat"],
+    }
+    async with governed(shop(engine)) as client:
+        for sql in statements.get(engine.name, mysql):
+            assert (await client.error("db_query", sql=sql))["code"] in ("denied", "invalid_arguments"), sql
+
+
+async def test_claims_are_values_of_their_columns_type(engine):
+    database = shop(engine)
+    rules = {"customer": "country in (:lands)", "invoice": "total = :total", "product": "name = :name"}
+    claims = {"lands": ["SE", "UK' or '1'='1", "\\' or 1=1 -- "], "total": "70", "name": 0}
+    async with governed(database, claims, row_rules=rules) as client:
+        assert await rows(client, "select id from customer") == [[2]]
+        assert await rows(client, "select id from invoice") == [[3]]
+        assert await rows(client, "select id from product") == []
+    async with governed(database, {"lands": [], "total": "abc"}, row_rules=rules) as client:
+        assert await rows(client, "select id from customer") == []
+        assert "wrong type" in (await client.error("db_query", sql="select id from invoice"))["message"]
+        error = await client.error("db_query", sql="select id from product", params={"name": "nut"})
+        assert (error["code"], '"name"' in error["message"]) == ("denied", True)
+
+
+@pytest.mark.engines("sqlite")
+async def test_named_queries_are_governed_unless_trusted(engine):
+    count, wages = "select count(*) from customer", "select * from payroll"
+    queries = {"mine": {"sql": count}, "all": {"sql": count, "trusted": True}, "wages": {"sql": wages}}
+    async with governed(shop(engine), queries=queries) as client:
+        assert (await client.data("db_mine"))["rows"] == [[4]]
+        assert (await client.data("db_all"))["rows"] == [[6]]
+        with pytest.raises(MCPError):
+            await client.call("db_wages")
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_renamed_column_does_not_slip_its_mask(engine):
+    database = shop(engine)
+    async with governed(database) as client:
+        assert await rows(client, "select email from customer where id = 1") == [["***"]]
+        database.run("alter table customer rename column email to mail")
+        assert "canary" not in (await client.call("db_query", sql="select mail from customer")).text
+        with pytest.raises((MCPError, AssertionError)):
+            await rows(client, "select mail from customer")

@@ -1,0 +1,61 @@
+"""What an operator hears of a policy that does not fit its database."""
+
+import pytest
+
+from spanway.adapter import ConfigError, Policy, Source
+from spanway_adapters.sql.adapter import SqlAdapter
+from spanway_adapters.sql.settings import DatabaseSettings
+from tests.sql.scope.shop import POLICY, shop
+
+
+async def verified(database, policy, **settings):
+    adapter = SqlAdapter(Source("db", DatabaseSettings(database=database.url, **settings)))
+    try:
+        await adapter.discover()
+        return await adapter.verify(Policy(**policy))
+    finally:
+        await adapter.aclose()
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize(
+    ("policy", "at", "words"),
+    [
+        ({"mask": {"columns": ["*.phone", "customer.emial"]}}, ("mask", "columns", 1), 'mean "customer.email"'),
+        ({"row_rules": {"custmer": "1 = 1"}}, ("row_rules", "custmer"), 'mean "customer"'),
+        ({"row_rules": {"invoice": "id in (select id from custmer)"}}, ("row_rules", "invoice"), 'mean "customer"'),
+        ({"row_rules": {"invoice": "1 = 1) or (1 = 1"}}, ("row_rules", "invoice"), "brackets"),
+        ({"row_rules": {"invoice": "1 = 1 union select 2"}}, ("row_rules", "invoice"), "one condition"),
+        ({"row_rules": {"invoice": "1 = 1 limit 1"}}, ("row_rules", "invoice"), "one condition"),
+        ({"row_rules": {"invoice": " "}}, ("row_rules", "invoice"), "cannot be used"),
+        ({"row_rules": {"invoice": "load_extension('x')"}}, ("row_rules", "invoice"), "side effects"),
+    ],
+)
+async def test_a_fault_names_its_setting_and_a_fix(engine, policy, at, words):
+    with pytest.raises(ConfigError) as caught:
+        await verified(shop(engine), policy)
+    assert caught.value.at == at
+    assert words in str(caught.value)
+
+
+async def test_a_rule_is_tried_on_the_database(engine):
+    with pytest.raises(ConfigError, match='mean "rep_id"'):
+        await verified(shop(engine), {"row_rules": {"customer": "rep_di = :employee"}})
+
+
+@pytest.mark.engines("sqlite", "postgresql")
+async def test_gaps_are_reported(engine):
+    database = shop(
+        engine,
+        "create unique index one_phone on supplier (phone)",
+        "create table visit (who integer references customer (id), line varchar(40) references supplier (phone))",
+        "create view everyone as select * from customer",
+    )
+    policy = POLICY | {"row_rules": POLICY["row_rules"] | {"invoice": "id in (select id from product)"}}
+    findings = await verified(database, policy, writes="allow")
+    assert {(finding.kind, finding.subject) for finding in findings} == {
+        ("warning", "visit"),
+        ("warning", "visit.line"),
+        ("warning", "product"),
+        ("skipped", "everyone"),
+    }

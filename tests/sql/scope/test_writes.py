@@ -1,0 +1,142 @@
+"""Writes under masks and row rules, judged by what the database holds afterwards."""
+
+import pytest
+
+from tests.sql.scope.shop import COLUMNS, RULES, governed, shop
+
+REFUSED = [
+    "update customer set rep_id = rep_id + 1 where id = 3",
+    "update invoice set customer_id = 5 where id in (1, 2)",
+    "insert into customer (id, name, rep_id) values (20, 'Ed', 3), (21, 'Flo', 4)",
+    "insert into invoice (id, customer_id, total) select 20, 2 + 3, 1",
+    "update customer set name = email where id = 1",
+    "update customer c set name = c.EMAIL where id = 1",
+    "update customer as at set name = at.email where id = 1",
+    "update customer set name = (select max(email) from product) where id = 1",
+    "update customer set country = 'X' where email like 'a%'",
+    "update customer set email = '***' where id = 1",
+    "delete from supplier where phone < '2'",
+    "delete from payroll where id = 1",
+    "update customer set name = null where id = 1",
+    "insert into customer (id, name, rep_id) values (5, 'Ivy', 3)",
+]
+_UPSERT = "insert into customer (id, name, rep_id) values (5, 'Ivy', 3) on "
+_RETURNING = "update customer set country = 'X' where id = 1 returning *"
+_MYSQL = [
+    _UPSERT + "duplicate key update rep_id = 3",
+    "update product p join customer c on c.id = p.id set p.name = c.email where p.id = 1",
+    "delete c from product p join customer c on c.id = p.id where p.id = 5",
+    "update supplier set name = 'x' where id > 0 order by phone limit 1",
+    "update supplier force index (supplier_phone) set name = 'x' where id > 0 limit 1",
+]
+REFUSED_ON = {
+    "postgresql": [
+        _UPSERT + "conflict (id) do update set rep_id = 3",
+        _RETURNING,
+        "update customer set name = right(customer::text, 30) where id = 1",
+        "update customer c set name = right(c.concat, 30) where id = 1",
+        "update customer c set name = right(row(c.*)::text, 30) where id = 1",
+        "update customer set name = p.name from product p where p.id = customer.id",
+    ],
+    "duckdb": [
+        _RETURNING,
+        "update customer set name = right(customer::text, 30) where id = 1",
+        "update customer set name = #5 where id = 1",
+        "update customer set country = 'X' where columns('^em') like 'a%'",
+    ],
+    "sqlite": [
+        _RETURNING,
+        "update customer set name = customer.'email' where id = 1",
+        "update customer as 'c' set name = c.email where id = 1",
+        "insert or replace into customer (id, name, rep_id) values (5, 'Jo', 3)",
+    ],
+    "mysql": _MYSQL,
+    "mariadb": _MYSQL,
+}
+
+
+def state(database):
+    return {table: database.rows(f"select * from {table} order by id") for table in COLUMNS}
+
+
+async def affected(client, sql, **params):
+    return (await client.data("db_execute", sql=sql, params=params))["affected"]
+
+
+async def test_a_write_reaches_own_rows_only(engine):
+    database = shop(engine)
+    async with governed(database, writes="allow") as client:
+        assert await affected(client, "update customer set country = 'DK' where id = :id or id > 3", id=1) == 2
+        assert await affected(client, "update customer set rep_id = 3 where id = 6") == 0
+        assert await affected(client, "update invoice as i set total = total + 1 where i.total + 0 >= 100") == 1
+        assert await affected(client, "delete from invoice where id in (select id + 3 from product)") == 1
+        assert await affected(client, "insert into product (id, name) select id + 10, email from customer") == 4
+        assert (await client.data("db_update_customer", where={"id": 5}, set={"name": "X"}))["affected"] == 0
+        await client.data("db_insert_customer", rows=[{"id": 20, "name": "Ed", "rep_id": 3, "email": "new"}])
+    assert database.rows("select id from customer where country = 'DK' order by id") == [[1], [4]]
+    assert database.rows("select id, total from invoice where id in (1, 4, 5) order by id") == [[1, 101], [5, 900]]
+    assert database.rows("select distinct name from product where id > 10") == [["***"]]
+    assert database.rows("select email from customer where id = 20") == [["new"]]
+
+
+async def test_a_write_that_would_cross_the_policy_changes_nothing(engine):
+    database = shop(engine)
+    before = state(database)
+    async with governed(database, writes="allow") as client:
+        for sql in REFUSED + REFUSED_ON[engine.name]:
+            error = await client.error("db_execute", sql=sql)
+            assert "canary" not in str(error).lower(), sql
+    assert state(database) == before
+
+
+async def test_the_condition_of_a_write_never_meets_a_hidden_row(engine):
+    mysql = ["id = 5 and memo = 1", "exp(total) > 0 and total < 0", "id = 5 and total = 'x'"]
+    conditions = {
+        "postgresql": ["id = 5 and memo::integer = 1", "1 / (total - 900) = 1"],
+        "duckdb": [
+            "id = 5 and memo = 1",
+            "exists (select 1 from product p where p.id - 50 = memo::integer + p.supplier_id)",
+        ],
+        "sqlite": ["id = 5 and json(memo)"],
+    }
+    async with governed(shop(engine), writes="allow") as one, governed(shop(engine, world=1), writes="allow") as other:
+        for condition in conditions.get(engine.name, mysql):
+            replies = [
+                await client.call("db_execute", sql=f"delete from invoice where {condition}") for client in (one, other)
+            ]
+            assert replies[0].text == replies[1].text, condition
+
+
+async def test_a_foreign_key_does_not_tell_which_hidden_rows_exist(engine):
+    table = "create table visit (id int primary key, who int, foreign key (who) references customer (id))"
+    rules = RULES | {"visit": "who in (select id from customer where rep_id = :employee)"}
+    async with governed(shop(engine, table), writes="allow", row_rules=rules, limits={"affected_rows": 1}) as client:
+        errors = [
+            await client.error("db_execute", sql=f"insert into visit values (1, {key}), (2, 1)") for key in (5, 99)
+        ]
+    assert errors[0] == errors[1]
+
+
+@pytest.mark.engines("postgresql", "mysql", "mariadb", "sqlite")
+async def test_a_cascade_cannot_reach_hidden_rows(engine):
+    database = shop(
+        engine,
+        "create table sale (rep integer, item integer, foreign key (item) references product (id) on delete cascade)",
+        "insert into sale values (4, 1)",
+    )
+    settings = {"writes": "allow", "row_rules": {"sale": "rep = :employee"}}
+    async with governed(database, **settings) as client:
+        assert "trusted" in (await client.error("db_execute", sql="delete from product where id = 1"))["hint"]
+        assert await affected(client, "update product set name = 'tack' where id = 1") == 1
+    assert database.rows("select * from sale") == [[4, 1]]
+    async with governed(database, trusted=["product"], **settings) as client:
+        assert await affected(client, "delete from product where id = 1") == 1
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_table_that_replaces_on_conflict_keeps_its_hidden_rows(engine):
+    table = "create table slot (id integer primary key on conflict replace, rep integer)"
+    database = shop(engine, table, "insert into slot values (1, 4)")
+    async with governed(database, writes="allow", row_rules={"slot": "rep = :employee"}) as client:
+        await client.error("db_execute", sql="insert into slot values (1, 3)")
+    assert database.rows("select * from slot") == [[1, 4]]

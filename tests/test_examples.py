@@ -30,7 +30,7 @@ def test_an_example_shows_what_it_says(script):
 async def test_an_adapter_from_outside_gets_approval_from_the_core(tmp_path):
     example, port, asked = EXAMPLES / "jsonrpc-adapter", free_port(), []
     install = ["-m", "uv", "pip", "install", "-q", "--python", sys.executable, "--target", tmp_path, "--no-deps"]
-    subprocess.run([sys.executable, *install, example], check=True)
+    subprocess.run([sys.executable, *install, "--no-build-isolation", example], check=True)
 
     async def approve_the_second(context, params):
         asked.append(params.message)

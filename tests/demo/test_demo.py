@@ -7,7 +7,8 @@ from tests.servers.programs import free_port, listening
 
 
 def test_the_tour_shows_each_promise_and_leaves_nothing_behind(tmp_path):
-    done = cli("demo", cwd=tmp_path, env={"TMPDIR": str(tmp_path), "XDG_STATE_HOME": str(tmp_path)})
+    proxy = {"http_proxy": f"http://127.0.0.1:{free_port()}", "no_proxy": "", "NO_PROXY": ""}
+    done = cli("demo", cwd=tmp_path, env={"TMPDIR": str(tmp_path), "XDG_STATE_HOME": str(tmp_path), **proxy})
     assert (done.returncode, done.stderr) == (0, "")
     shown = " ".join(done.stdout.split())
     for part in (
@@ -24,6 +25,13 @@ def test_the_tour_shows_each_promise_and_leaves_nothing_behind(tmp_path):
     assert "deleteProduct" not in shown
     assert "\x1b" not in done.stdout
     assert not list(tmp_path.iterdir())
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback():
+    with subprocess.Popen([*SPANWAY, "demo"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert process.stderr.read() == b""
 
 
 async def test_an_assistant_that_starts_it_gets_stdio():

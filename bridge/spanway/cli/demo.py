@@ -26,6 +26,7 @@ def demo(
     http: Annotated[str | None, typer.Option(metavar="[HOST:]PORT", help="Keep it up over HTTP here.")] = None,
 ) -> None:
     """Tour a bundled shop with a real MCP client. It needs no network."""
+    os.environ.update(no_proxy="*", NO_PROXY="*")  # A proxy could not reach the shop.
     with open_shop() as config:
         if http or (serve and not _has_a_client()):
             output.note("The shop stays open until Ctrl-C. Give the address below to an assistant.")

@@ -5,19 +5,25 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
-from spanway.config.expansion import LOGIN, REFERENCE, SECRET_PARAMETER
+from spanway.config.expansion import REFERENCE
 from spanway.config.sources import header_secrets
 
 _FILE_URL = re.compile(r"((?:sqlite|duckdb)(?:\+\w+)?:///)([^?]+)(.*)", re.IGNORECASE | re.DOTALL)
 _URL = re.compile(r"([\w+.-]+)://(?:[^/]*@)?([^/:?]*)[^/?]*([^?#]*)")
-_TOKEN_AS_USER = re.compile(r"https?://([^/:@]+):?@", re.IGNORECASE)
+_SECRETS_IN_URL = (
+    # Database drivers take a raw / or @ in a password, and a raw @ in a user's name.
+    ("password", r"^(?!https?:|sqlite|duckdb)[\w+.-]+://[^/:]*:(.*)@"),
+    ("password", r"^https?://[^/:]*:([^/]*)@"),
+    ("token", r"^https?://([^/:@]+):?@"),
+    ("key", r"[?&](?!sslkey=)[\w.-]*(?:passw|pwd|secret|token|key|sig|odbc_connect)\w*=([^&]*)"),
+)
 _SCHEME = re.compile(r"(?:bearer|basic|token) +", re.IGNORECASE)
 _SAYS_NOTHING = re.compile(r"openapi\d*|swagger|spec|schema|docs?|www|api|localhost|v?\d+|json|ya?ml|")
 
 
 def name_for(source: str, otherwise: str) -> str:
     """What a person would call it: the file, the database or the site."""
-    source = REFERENCE.sub("", source)
+    source = REFERENCE.sub("", Secrets("").out_of_url(source))
     if (url := _URL.match(source)) and url[1].lower() in ("http", "https"):
         host = url[2].split(".")
         candidates = [*reversed(host[:-1] or host)]
@@ -72,10 +78,10 @@ class Secrets:
     def out_of_url(self, url: str) -> str:
         if "://" not in url:
             return url
-        for pattern, kind in ((LOGIN, "password"), (_TOKEN_AS_USER, "token"), (SECRET_PARAMETER, "key")):
+        for kind, pattern in _SECRETS_IN_URL:
             # A reference may hold the very characters that end a password, so it is blanked for the search.
             blanked = REFERENCE.sub(lambda reference: "$" * len(reference[0]), url)
-            for found in reversed(list(pattern.finditer(blanked))):
+            for found in reversed(list(re.finditer(pattern, blanked, re.IGNORECASE))):
                 start, end = found.span(1)
                 url = url[:start] + self._swap(url[start:end], kind) + url[end:]
         return url

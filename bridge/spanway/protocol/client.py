@@ -117,7 +117,7 @@ async def _over_http(endpoint: Endpoint) -> AsyncIterator[Any]:
     try:
         async with httpx2.AsyncClient(headers=endpoint.headers, timeout=None, event_hooks={"response": [note]}) as http:
             yield streamable_http_client(endpoint.url, http_client=http)
-    except Exception as error:
+    except (Exception, BaseExceptionGroup) as error:
         match _first(error):
             case httpx2.HTTPError() | httpx2.InvalidURL() as cause:
                 reason = str(cause) or type(cause).__name__
@@ -134,7 +134,7 @@ async def _over_stdio(command: Command) -> AsyncIterator[Any]:
     with tempfile.TemporaryFile("w+", errors="replace") as stderr:
         try:
             yield stdio_client(StdioServerParameters(command=program, args=arguments, env=dict(os.environ)), stderr)
-        except Exception as error:
+        except (Exception, BaseExceptionGroup) as error:
             match _first(error):
                 case OSError() as cause:
                     raise PeerError(f"Cannot start {program}: {cause.strerror}.", "Check the command.") from error

@@ -15,13 +15,19 @@ class Fields:
 
     def __init__(self, entries: Sequence[str]) -> None:
         paths = {entry: _steps(entry) for entry in entries if entry}
-        self._paths = {entry: [re.compile(_pattern(step, ".")) for step in steps] for entry, steps in paths.items()}
+        self._paths = {
+            entry: [re.compile(_pattern(step, ".{0,500}")) for step in steps] for entry, steps in paths.items()
+        }
         self._depth = max(map(len, paths.values()), default=1)
         leaves = [steps[-1] for steps in paths.values()]
         self._clues = [max(leaf.split("*"), key=len) for leaf in leaves]
-        name = "(?P<name>" + "|".join(_pattern(leaf, r"[\w-]") for leaf in leaves) + ")"
+        name = "(?P<name>" + "|".join(_pattern(leaf, r"[\w-]{0,64}") for leaf in leaves) + ")"
         self._fragments = [re.compile(form.replace("NAME", name), re.I | re.S) for form in _FRAGMENTS]
-        self.enter = lru_cache(maxsize=4096)(self._enter)
+        self._remembered = lru_cache(maxsize=4096)(self._enter)
+
+    def enter(self, trail: Trail, name: str) -> tuple[Trail, str | None]:
+        """The trail inside the member `name`, and the entry that masks it. `a.b` and `a[b]` are two steps."""
+        return (self._remembered if len(name) < 200 else self._enter)(trail, name)
 
     def leaf(self, name: str) -> bool:
         """Whether some entry ends in `name`."""
@@ -46,7 +52,6 @@ class Fields:
         return text
 
     def _enter(self, trail: Trail, name: str) -> tuple[Trail, str | None]:
-        """The trail inside the member `name`, and the entry that masks it. `a.b` and `a[b]` are two steps."""
         for step in _steps(name):
             trail = (*trail, step)[-self._depth :]
             for entry, path in self._paths.items():
@@ -69,4 +74,4 @@ def _steps(name: str) -> list[str]:
 
 
 def _pattern(step: str, wild: str) -> str:
-    return f"{wild}{{0,64}}".join(map(re.escape, step.split("*")))
+    return wild.join(map(re.escape, step.split("*")))

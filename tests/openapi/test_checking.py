@@ -25,14 +25,20 @@ async def adapter(tmp_path, api):
 
 @pytest.mark.parametrize(
     ("status", "kind", "tried"),
-    [(200, "ok", ["/users/me"]), (401, "failed", ["/users/me"]), (404, "warning", ["/users/me", "/a"])],
+    [(200, "ok", ["/users/me"] * 2), (401, "failed", ["/users/me"]), (404, "warning", ["/users/me", "/a"])],
 )
 async def test_the_credential_is_tried_with_plain_reads_only(adapter, api, status, kind, tried):
-    api.replies({}, status)
+    api.answers_in_turn(({}, status), ({}, 401 if status == 200 else status))
     [finding] = await adapter.check(Grant(), Credential(bearer="s3cret-token"))
 
     assert (finding.kind, [seen.target for seen in api.seen]) == (kind, tried)
     assert api.seen[0].headers["Authorization"] == "Bearer s3cret-token"
+
+
+async def test_a_read_that_needs_no_login_proves_nothing_of_the_credential(adapter):
+    [finding] = await adapter.check(Grant(), Credential(bearer="s3cret-token"))
+
+    assert finding.kind == "ok" and "unproven" in finding.message
 
 
 async def test_a_masked_field_that_the_document_lacks_only_warns(adapter):

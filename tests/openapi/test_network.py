@@ -74,9 +74,8 @@ async def test_an_api_that_is_down_is_named_and_its_key_is_not(serve):
 
 
 async def test_a_write_that_timed_out_is_not_sent_again(serve, api):
-    async with serve(ROUTES, limits={"timeout": 1}) as client:
-        while (await client.call("api_GET")).failed:
-            pass
+    async with serve(ROUTES, limits={"timeout": 3}) as client:
+        await client.call("api_GET")  # The first call loads the HTTP libraries.
         api.seen.clear()
         api.answer = Exchange.wait_until_dropped
         error = await client.error("api_PUT")

@@ -146,6 +146,15 @@ async def test_a_link_to_another_origin_or_path_only_lends_its_page_number(serve
     assert [seen.target for seen in api.seen] == ["/things", "/things?page=2"] and not elsewhere.seen
 
 
+@pytest.mark.parametrize("more", [{"next": "http://127.0.0.1:9/things/2"}, {"has_more": True}])
+async def test_a_list_that_cannot_be_followed_is_not_passed_off_as_whole(serve, api, more):
+    api.replies({"items": ITEMS, **more})
+    async with serve({"GET /things": operation(parameter("cursor"))}) as client:
+        notices = (await client.call("api_op", _pages=3)).notices
+
+    assert list(notices) == ["truncated"] and len(api.seen) == 1
+
+
 async def test_the_key_in_a_link_is_neither_shown_nor_doubled(serve, api):
     api.answers_in_turn((ITEMS, 200, link_header("/things?key=s3cret-key&page=2")), ([],))
     schemes = {"main": {"type": "apiKey", "in": "query", "name": "key"}}

@@ -10,6 +10,7 @@ from typing import Any
 from spanway.adapter import Caller, CallError, Context, Credential, Finding, Grant
 from spanway_adapters.openapi.document import syntax
 from spanway_adapters.openapi.document.references import Document
+from spanway_adapters.openapi.http.client import LATER
 from spanway_adapters.openapi.operation import ApiOperation
 from spanway_adapters.openapi.prose import brief
 
@@ -28,12 +29,17 @@ async def try_credential(operations: Sequence[ApiOperation], grant: Grant, crede
     if operations and not any(operation.origin for operation in operations):
         return Finding("failed", "connection", "The document does not say where the API is. Set base_url.")
     reads = sorted((each for each in operations if each.offered(grant) and _is_plain_read(each)), key=_rank)
-    finding = Finding("skipped", "connection", "Every read needs arguments, so the API was not tried.")
+    unsettled: list[Finding] = []
     for operation in reads[:_MOST_TRIES]:
-        finding, settled = await _try(operation, grant, credential)
-        if settled:
-            break
-    return finding
+        finding = await _try(operation, grant, credential)
+        if finding.kind == "ok" and credential and (await _try(operation, grant, None)).kind == "ok":
+            message = f"{finding.message} It needs no login, so the credential is unproven."
+            unsettled.insert(0, Finding("ok", "connection", message))
+        elif finding.kind == "warning":
+            unsettled.append(finding)
+        else:
+            return finding
+    return next(iter(unsettled), Finding("skipped", "connection", "No read is free of arguments, so none was tried."))
 
 
 def _is_plain_read(operation: ApiOperation) -> bool:
@@ -54,8 +60,7 @@ def _rank(operation: ApiOperation) -> tuple[bool, bool, int]:
     )
 
 
-async def _try(operation: ApiOperation, grant: Grant, credential: Credential | None) -> tuple[Finding, bool]:
-    """What came of one read, and whether another would tell no more."""
+async def _try(operation: ApiOperation, grant: Grant, credential: Credential | None) -> Finding:
     deadline = asyncio.get_running_loop().time() + min(grant.limits.timeout, 10)
     context = Context(Caller("check"), grant, credential, deadline, _unheard, {})
     request = await operation.plan({}, grant, {})
@@ -63,18 +68,19 @@ async def _try(operation: ApiOperation, grant: Grant, credential: Credential | N
         async with asyncio.timeout_at(deadline):
             await operation.execute(request, context)
     except TimeoutError:
-        return Finding("failed", "connection", f"{request.statement} got no answer in time."), True
+        return Finding("failed", "connection", f"{request.statement} got no answer in time.")
     except CallError as error:
         status = error.details.get("status")
         if status is None and error.code != "too_large":
-            return Finding("failed", "connection", str(error)), True
+            hint = "Check base_url, and that the API is up." if error.hint == LATER else error.hint
+            return Finding("failed", "connection", f"{error.message} {hint}")
         if status == 401:
             fix = "Check the credential's value and kind." if credential else "Set credential, or pass --header."
-            return Finding("failed", "credential", f"{request.statement} answered 401. {fix}"), True
+            return Finding("failed", "credential", f"{request.statement} answered 401. {fix}")
         if status:
             fix = " Check base_url." if status in (404, *range(300, 400)) else ""
-            return Finding("warning", "connection", f"{request.statement} answered {status}.{fix}"), False
-    return Finding("ok", "credential" if credential else "connection", f"{request.statement} succeeded."), True
+            return Finding("warning", "connection", f"{request.statement} answered {status}.{fix}")
+    return Finding("ok", "credential" if credential else "connection", f"{request.statement} succeeded.")
 
 
 async def _unheard(_: str) -> None:

@@ -1,13 +1,12 @@
 """One endpoint as a tool. A document has thousands, so whatever costs anything waits until it is needed."""
 
 import re
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 from weakref import WeakKeyDictionary
 
-from spanway.adapter import Arguments, CallError, Claims, Context, Entry, Grant, Json, Operation, Result, Schema
+from spanway.adapter import Arguments, CallError, Claims, Context, Entry, Grant, Operation, Result, Schema
 from spanway_adapters.openapi import indexing, naming, paths, urls
 from spanway_adapters.openapi.document.model import Endpoint
 from spanway_adapters.openapi.http import results
@@ -125,9 +124,7 @@ class ApiOperation(Operation[Request]):
             raise results.error_of(plan, reply, login)
         result = Result(results.content_of(plan, reply, login), results.notices_of(reply))
         linked = "link" in reply.headers and not (self.writes or self._paging)
-        if (self.paged or linked) and isinstance(result.content, Json):
-            return replace(result, page=self.pager.page(plan, reply, result.content))
-        return result
+        return self.pager.paged(result, plan, reply) if self.paged or linked else result
 
     @cached_property
     def _builder(self) -> Builder:

@@ -1,7 +1,9 @@
 """Explains what was given in place of a document."""
 
+import json
 import re
 from collections.abc import Awaitable, Callable, Collection
+from itertools import islice
 from typing import Any
 
 from spanway.adapter import ConfigError
@@ -63,4 +65,6 @@ def checked_root(root: Any, name: str) -> Node:
     for key, (what, hint) in _LOOKALIKES.items():
         if key in members:
             raise ConfigError(f"{name} looks like {what}, not an OpenAPI document.", hint)
-    raise ConfigError(f'{name} is not an OpenAPI document: it has no "openapi", "swagger" or "paths" at the top.')
+    message = f'{name} is not an OpenAPI document: it has no "openapi", "swagger" or "paths" at the top.'
+    found = ", ".join(json.dumps(key[:30]) for key in islice(members, 5))
+    raise ConfigError(message, f"It has {found}." if found else "")

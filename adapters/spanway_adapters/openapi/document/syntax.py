@@ -12,6 +12,11 @@ from spanway import exactjson
 from spanway.adapter import ConfigError, Finding
 
 LARGEST = 200_000_000
+_YAML_SLIPS = {
+    rb" *\t": "Indent with spaces, not tabs.",
+    rb"\s*```": "Remove the Markdown fence around it.",
+    rb" *\xc2\xa0": "Replace the no-break spaces on that line with plain ones.",
+}
 
 _decode = msgspec.json.Decoder(float_hook=float).decode
 _decode_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -42,11 +47,13 @@ def _is_utf8(data: bytes) -> bool:
 
 def parse(data: bytes, name: str, report: Callable[[Finding], None]) -> Any:
     """The whole tree of a JSON or YAML file in UTF-8. Raises ConfigError with the line at fault."""
-    if not re.match(rb"\s*[{\[]", data):
+    if not re.match(rb"\s*([{\[]|/[/*])", data):
         return _parse_yaml(data, name, report)
     try:
         return _parse_json(data)
     except json.JSONDecodeError as error:
+        if error.doc.startswith(("//", "/*"), error.pos):
+            raise ConfigError(f"{name}, line {error.lineno}: JSON cannot hold a comment.", "Remove it.") from None
         try:
             # YAML's flow style looks like JSON, and forgives a trailing comma.
             return _parse_yaml(data, name, report)
@@ -95,4 +102,6 @@ def _parse_yaml(data: bytes, name: str, report: Callable[[Finding], None]) -> An
     try:
         return yaml_tree.load(data.decode(errors="replace"), repeated)
     except yaml_tree.YamlError as error:
-        raise ConfigError(f"{name}, line {error.line}: this YAML cannot be read: {error}.") from None
+        line = b"".join(data.splitlines()[error.line - 1 : error.line])
+        hint = next((hint for sign, hint in _YAML_SLIPS.items() if re.match(sign, line)), "")
+        raise ConfigError(f"{name}, line {error.line}: this YAML cannot be read: {error}.", hint) from None

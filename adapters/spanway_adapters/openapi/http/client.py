@@ -14,6 +14,7 @@ from spanway_adapters.openapi.http.network import Network
 from spanway_adapters.openapi.http.reading import Allowance
 from spanway_adapters.openapi.request.plan import Request
 
+LATER = "Try again later."
 MOST_REDIRECTS = 5
 REDIRECTS = {301, 302, 303, 307, 308}
 _TIME_TO_ANSWER = 0.5
@@ -90,4 +91,4 @@ def _unavailable(home: str, error: BrokenError, writes: bool) -> CallError:
     if writes and error.sent:
         message = f"The API at {home} gave no answer: {error}. The write may have taken effect."
         return CallError("unavailable", message, "Read the data to find out before you repeat it.", uncertain=True)
-    return CallError("unavailable", f"The API at {home} gave no answer: {error}.", error.hint or "Try again later.")
+    return CallError("unavailable", f"The API at {home} gave no answer: {error}.", error.hint or LATER)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote
 
-from spanway.adapter import Arguments, CallError, Json, Page
+from spanway.adapter import Arguments, CallError, Json, Page, Result
 from spanway_adapters.openapi import urls
 from spanway_adapters.openapi.http.credentials import without
 from spanway_adapters.openapi.http.messages import Reply
@@ -23,7 +23,9 @@ _NEXT_CURSOR = (
     *("aftercursor", "nextmarker", "continuationtoken", "continuation", "nextpage", "next"),
 )
 _NEXT_NUMBER = {"offset": ("nextoffset", "nextstart", "nextpagestart", "nextpageoffset"), "page": ("nextpage",)}
+_STUCK = "The API has more, but its next page cannot be asked for from here. Narrow the request with its arguments."
 _UNDECIDED: Any = object()
+"""What a way of paging gives when the reply does not use it; None says that this is the last page."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,16 +66,21 @@ class Pager:
     def has_slots(self) -> bool:
         return bool(self._slots.keys() - {"size"})
 
-    def page(self, request: Request, reply: Reply, content: Json) -> Page | None:
-        envelope = Envelope(content, reply.headers, _path(self._stated.items if self._stated else None))
+    def paged(self, result: Result, request: Request, reply: Reply) -> Result:
+        """The result with its way forward, or with a notice that there is more which cannot be reached."""
+        if not isinstance(result.content, Json):
+            return result
+        envelope = Envelope(result.content, reply.headers, _path(self._stated.items if self._stated else None))
         if envelope.path is None and not self.has_slots:
-            return None
+            return result
         arguments = {name: value for name, value in request.arguments.items() if name != CURSOR}
-        turn = _Turn(request.url, arguments, envelope, by_link=CURSOR in request.arguments)
-        following, resume = self._following(turn)
-        if envelope.path is None and following is None:
-            return None
-        return Page(envelope.path or (), None if following == request.arguments else following, resume)
+        following, resume = self._following(_Turn(request.url, arguments, envelope, CURSOR in request.arguments))
+        if following is None and envelope.path is None:
+            return result
+        stuck = following is None and (envelope.has_more() or _next_link(envelope)) and envelope.items
+        notices = {**result.notices, "truncated": _STUCK} if stuck else result.notices
+        page = Page(envelope.path or (), None if following == request.arguments else following, resume)
+        return Result(result.content, notices, page)
 
     def _following(self, turn: _Turn) -> tuple[Arguments | None, Callable[[int], Arguments] | None]:
         """What the API says outright comes before what can be worked out."""
@@ -102,13 +109,9 @@ class Pager:
         if self._stated and self._stated.next:
             link = _as_link(turn.envelope.at(_path(self._stated.next) or ()))
             return self._through(link, turn) if link else None
-        links = turn.envelope.links()
-        if "next" in links:
-            return self._through(links["next"], turn)
-        if links.keys() & {"prev", "previous", "first", "last"} or turn.envelope.has_more() is False:
-            return None
-        link = next(filter(None, map(_as_link, turn.envelope.said(*NEXT_URL))), "")
-        return self._through(link, turn) if link else _UNDECIDED
+        if link := _next_link(turn.envelope):
+            return self._through(link, turn)
+        return None if turn.envelope.links().keys() & {"prev", "previous", "first", "last"} else _UNDECIDED
 
     def _through(self, link: str, turn: _Turn) -> Arguments | None:
         """Plain arguments where they make the same query as the link, and the query itself where they do not.
@@ -193,6 +196,12 @@ def _names_of_next(role: str, slot: Slot) -> tuple[str, ...]:
 
 def _path(dotted: str | None) -> tuple[str, ...] | None:
     return tuple(dotted.split(".")) if dotted else None
+
+
+def _next_link(envelope: Envelope) -> str:
+    if link := envelope.links().get("next"):
+        return link
+    return "" if envelope.has_more() is False else next(filter(None, map(_as_link, envelope.said(*NEXT_URL))), "")
 
 
 def _as_link(value: Any) -> str:

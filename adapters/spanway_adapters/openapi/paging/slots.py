@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spanway.adapter import Arguments
+from spanway_adapters.openapi.document.nodes import mapping
 from spanway_adapters.openapi.prose import folded
 from spanway_adapters.openapi.request.inputs import BODY, Inputs
 from spanway_adapters.openapi.schemas.shapes import Shape
@@ -13,7 +14,7 @@ _ROLES = {
     "cursor": """cursor pagetoken nextpagetoken nexttoken pagecursor startcursor nextcursor aftercursor
         continuationtoken continuation continue paginationtoken paginationcursor skiptoken starttoken marker nextmarker
         pagemarker scrollid bookmark pagekey startkey nextpage""",
-    "last_id": "startingafter after afterid pageafter startafter sinceid lastid",
+    "last_id": "startingafter after afterid pageafter startafter lastid",
     "offset": "offset pageoffset skip startat startindex start from",
     "page": "page pagenumber pagenum pageno pageindex currentpage",
     "size": """limit perpage pagesize pagelimit maxresults size count top take maxitems first max rows pagelen
@@ -40,9 +41,7 @@ class Slot:
 
     def get(self, arguments: Arguments) -> Any:
         value = arguments.get(self.argument)
-        if self.member is None:
-            return value
-        return value.get(self.member) if isinstance(value, dict) else None
+        return value if self.member is None else mapping(value).get(self.member)
 
     def set(self, arguments: Arguments, value: Any) -> Arguments:
         if self.numeric and isinstance(value, str) and value.isdecimal() and len(value) < 40:
@@ -50,7 +49,7 @@ class Slot:
         elif "string" in self.shape.types and not isinstance(value, str):
             value = str(value)
         if self.member is not None:
-            value = {**(arguments.get(self.argument) or {}), self.member: value}
+            value = mapping(arguments.get(self.argument)) | {self.member: value}
         return {**arguments, self.argument: value}
 
 

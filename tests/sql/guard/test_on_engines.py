@@ -77,6 +77,20 @@ def test_idioms_are_admitted_and_keep_their_meaning(engine, guard_of):
             assert cursor.fetchall() == wanted, sql
 
 
+async def test_the_schema_can_be_asked_about_in_the_engines_own_words(engine, serving):
+    mysql = ["show tables", "show full columns from `item` like 'n%'", "describe item", "show create table item"]
+    inquiries = {
+        "postgresql": ["show server_version"],
+        "sqlite": ["pragma table_info('item')", "PRAGMA table_list"],
+        "duckdb": ["show tables", "describe item", "summarize item", "pivot tag on label in ('a') using count(*)"],
+    }
+    database = engine.create(*SETUP)
+    async with serving(database) as client, serving(database, exclude=["tag"]) as restricted:
+        for sql in inquiries.get(engine.name, mysql):
+            assert (await client.data("db_query", sql=sql))["rows"], sql
+            assert (await restricted.error("db_query", sql=sql))["code"] == "denied"
+
+
 @pytest.mark.engines(*BUILT_IN)
 def test_a_built_in_with_a_side_effect_is_refused(engine, guard_of):
     guard = guard_of(engine.create())

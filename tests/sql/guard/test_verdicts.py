@@ -35,7 +35,7 @@ def refusal(admit, sql, params=None):
             ("with gone as (delete from t returning id) select 1", "write inside"),
             ("select * from (with a as (select 1) update t set a = 1 returning a) b", "write inside"),
             ("explain analyze select 1", "explain tool"),
-            ("pragma table_info(t)", "describe_table"),
+            ("pragma journal_mode = wal", "describe_table"),
             ("set search_path = x", "carries over"),
             (" ; -- nothing", "empty"),
             ("select 'open", "Close the quote"),
@@ -78,6 +78,8 @@ def refusal(admit, sql, params=None):
             ("select 1 from t procedure analyse()", "PROCEDURE"),
             ("select 1 from .t", "where a table should stand"),
             ("select 1 from a join b on where.x, t", "Quote a name"),
+            ("show tables where get_lock('a', 0)", "describe_table"),
+            ("desc delete from t", "describe_table"),
             ("select * from mysql.global_priv", "closed"),
         ),
         (

@@ -23,6 +23,8 @@ REFUSED = [
 _UPSERT = "insert into customer (id, name, rep_id) values (5, 'Ivy', 3) on "
 _RETURNING = "update customer set country = 'X' where id = 1 returning *"
 _MYSQL = [
+    "delete from supplier where id = 1 returning *",
+    "insert ignore into invoice values (30, 1, 1, null)",
     _UPSERT + "duplicate key update rep_id = 3",
     "update product p join customer c on c.id = p.id set p.name = c.email where p.id = 1",
     "delete c from product p join customer c on c.id = p.id where p.id = 5",
@@ -41,6 +43,7 @@ REFUSED_ON = {
     "duckdb": [
         _RETURNING,
         "update customer set name = right(customer::text, 30) where id = 1",
+        "update customer set name = concat(*columns(*)) where id = 1",
         "update customer set name = #5 where id = 1",
         "update customer set country = 'X' where columns('^em') like 'a%'",
     ],

@@ -2,16 +2,18 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-# Every letter beyond ASCII, but for the spaces that DuckDB skips and the others would take into a name.
-_WIDE = r"\u00a1-\u1fff\u2010-\u202e\u2030-\u205e\u2061-\u2fff\u3001-\ud7ff\ue000-\ufefe\uff00-\U0010ffff"
-_INITIAL = rf"[A-Za-z_{_WIDE}]"
-_LETTER = rf"[A-Za-z0-9_${_WIDE}]"
+# A name may hold anything beyond ASCII, but for the spaces that DuckDB skips and the others would take into it.
+# The classes say what is left out, because wide ranges take long to compile.
+_NEVER = r"\x00-#%-/:-@\[-^`{-\xa0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff"
+_INITIAL = rf"[^{_NEVER}$0-9]"
+_LETTER = rf"[^{_NEVER}]"
 _WORD = rf"{_INITIAL}{_LETTER}*+"
 _DIGITS = r"[0-9]++(?:_[0-9]++)*+"
 _NUMBER = rf"(?>0[xX][0-9a-fA-F]+|0b[01]+|(?:{_DIGITS}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)(?!{_LETTER}|\.)"
 _FLAT_COMMENT = r"/\*(?s:.*?)\*/"
-_PLACEHOLDER = rf":{_INITIAL}[A-Za-z0-9_{_WIDE}]*+"
+_PLACEHOLDER = rf":{_INITIAL}[^{_NEVER}$]*+"
 
 
 def words(text: str) -> frozenset[str]:
@@ -34,7 +36,7 @@ def _operator(marks: str) -> str:
     return rf"(?!--|/\*)(?:{part}{{0,62}}[{marks}]{part}{{0,62}}|{part}{{0,62}}(?!/\*)[*/<>=]|[-+])"
 
 
-def _lexer(**given: str) -> re.Pattern[str]:
+def _lexer(**given: str) -> str:
     """Whatever fits no kind takes the rest of the text with it, so that no input is scanned twice."""
     kinds = {
         "comment": rf"--[^\n]*+|{_FLAT_COMMENT}",
@@ -47,10 +49,10 @@ def _lexer(**given: str) -> re.Pattern[str]:
         "unknown": "(?s:.+)",
     }
     choices = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in (kinds | given).items())
-    return re.compile(rf"([ \t\n\r\f]*+)(?:{choices})")
+    return rf"([ \t\n\r\f]*+)(?:{choices})"
 
 
-def _postgres_lexer(marks: str, brackets: str) -> re.Pattern[str]:
+def _postgres_lexer(marks: str, brackets: str) -> str:
     plain, escaped = _quoted("'"), _quoted("'", escapes=True)
     return _lexer(
         comment=rf"--[^\n\r]*+|{_nested_comment(4)}",
@@ -67,7 +69,8 @@ class Grammar:
     name: str
     dialect: str
     """sqlglot's name for it."""
-    lexer: re.Pattern[str]
+    lexicon: str
+    """The pattern of one token, with a group for each kind."""
     quote: str = '"'
     keeps_case: bool = False
     """Whether quotes make the case of a name matter."""
@@ -88,6 +91,10 @@ class Grammar:
     calls_without_brackets: bool = False
     """`value.name` can mean `name(value)`."""
 
+    @cached_property
+    def lexer(self) -> re.Pattern[str]:
+        return re.compile(self.lexicon)
+
     def quoted(self, *names: str) -> str:
         return ".".join(self.quote + name.replace(self.quote, self.quote * 2) + self.quote for name in names)
 
@@ -96,7 +103,7 @@ class Grammar:
 GENERIC = Grammar(
     name="generic",
     dialect="",
-    lexer=_lexer(
+    lexicon=_lexer(
         comment=rf"--[^\n\r]*+|{_nested_comment(1)}",
         string=r"(?<![qQ])'(?!''[^'])(?:[^'\\]++|'')*+'",
         quoted=r'"[^"\\]++"(?!")',
@@ -109,7 +116,7 @@ GENERIC = Grammar(
 POSTGRESQL = Grammar(
     name="postgresql",
     dialect="postgres",
-    lexer=_postgres_lexer("~!@#%^&|?", r"\[\]"),
+    lexicon=_postgres_lexer("~!@#%^&|?", r"\[\]"),
     keeps_case=True,
     clauses=GENERIC.clauses | words("offset fetch returning"),
     table_prefixes=words("lateral only"),
@@ -119,7 +126,7 @@ POSTGRESQL = Grammar(
 DUCKDB = Grammar(
     name="duckdb",
     dialect="duckdb",
-    lexer=_postgres_lexer("~!@#%^&|", r"\[\]{}"),
+    lexicon=_postgres_lexer("~!@#%^&|", r"\[\]{}"),
     clauses=POSTGRESQL.clauses | {"qualify"},
     starters=GENERIC.starters | {"from"},
     reports=words("describe desc show summarize pivot pivot_wider pivot_longer unpivot"),
@@ -129,7 +136,7 @@ DUCKDB = Grammar(
 SQLITE = Grammar(
     name="sqlite",
     dialect="sqlite",
-    lexer=_lexer(quoted="|".join([_quoted('"'), _quoted("`"), r"\[[^\]]*+\]"])),
+    lexicon=_lexer(quoted="|".join([_quoted('"'), _quoted("`"), r"\[[^\]]*+\]"])),
     clauses=GENERIC.clauses | {"returning"},
     table_suffixes=words("indexed not"),
     recursion_is_implied=True,
@@ -138,7 +145,7 @@ SQLITE = Grammar(
 MYSQL = Grammar(
     name="mysql",
     dialect="mysql",
-    lexer=_lexer(
+    lexicon=_lexer(
         comment=rf"(?:#|--(?![^\x00-\x20]))[^\n]*+|(?!/\*M?!){_FLAT_COMMENT}",
         string="|".join(_quoted(quote, escapes=True) for quote in "'\""),
         word=rf"{_WORD}|[0-9]++(?![eE]){_WORD}",

@@ -42,7 +42,8 @@ class Guard:
         check_verb(outline, writing)
         check_clauses(outline, self.grammar)
         functions = self.routines.check(outline)
-        confirm(outline, self.grammar)
+        if not outline.is_inquiry:
+            confirm(outline, self.grammar)
         return outline, functions
 
     def _admit(self, sql: str, params: Values, writing: bool) -> Admitted:

@@ -72,6 +72,8 @@ class Outline:
     """The brackets after an alias, which may hold types."""
     reports: list[Token] = field(default_factory=list)
     """Words such as DESCRIBE, after which a table may go unnoticed."""
+    is_inquiry: bool = False
+    """A fixed form such as SHOW TABLES, which has no parts to read."""
     target: TableUse | None = None
     written: Block | None = None
     """The clauses of an UPDATE or DELETE."""

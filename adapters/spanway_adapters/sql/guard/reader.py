@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import Grammar, words
+from spanway_adapters.sql.guard.inquiries import is_inquiry
 from spanway_adapters.sql.guard.outline import Block, Call, Outline, TableUse, Tokens
 from spanway_adapters.sql.guard.tokens import Shape, Token, at, dotted, nest, not_understood, tokenize
 from spanway_adapters.sql.guard.vocabulary import SYNTAX
@@ -28,7 +29,10 @@ _NOT_ALIASES = words("inner left right full cross natural on using for with into
 def read(shape: Shape, grammar: Grammar) -> Outline:
     tokens = tokenize(shape, grammar)
     outline = Outline(tokens, nest(tokens))
-    _Reader(outline, grammar).statement()
+    if is_inquiry(tokens, grammar):
+        outline.is_inquiry, outline.reports = True, [tokens[0]]
+    else:
+        _Reader(outline, grammar).statement()
     return outline
 
 

@@ -98,6 +98,14 @@ class Use:
     reach: Reach
     builtin: bool
 
+    def __str__(self) -> str:
+        name = self.labels[0]
+        return f"The database's own operator {name}" if _is_operator(name) else f"{name}()"
+
+
+def _is_operator(name: str) -> bool:
+    return not any(map(str.isalnum, name))
+
 
 class Routines:
     def __init__(self, grammar: Grammar, rows: Iterable[Sequence[Any]], declared: Sequence[str]) -> None:
@@ -176,8 +184,10 @@ class Routines:
             reach = max(reach, Reach.READS)  # Nothing stops an immutable function from reading a table.
         elif routine.name in vocabulary.POSTGRESQL_UNSAFE:
             reach = Reach.ANYTHING
-        elif routine.name in vocabulary.POSTGRESQL_RANDOM_EXTENSIONS:
+        elif routine.name in vocabulary.POSTGRESQL_PURE_EXTENSIONS:
             reach = Reach.PURE
+        elif reach is Reach.READS and _is_operator(routine.name):
+            reach = Reach.PURE  # Such as pg_trgm's %, which reads a setting and shares its symbol with the remainder.
         if matches(self._declared, labels):
             reach = min(reach, Reach.READS)
         return Use(labels, reach, builtin=False)
@@ -186,9 +196,9 @@ class Routines:
 def _refusal(use: Use) -> CallError:
     if use.builtin:
         hint = "Leave it out. If you meant a column, write its name without the table's."
-        return CallError("denied", f"{use.labels[0]}() can reach beyond this statement's own result.", hint)
+        return CallError("denied", f"{use} can reach beyond this statement's own result.", hint)
     hint = (
         "If it has none, the operator can declare so: in the database (STABLE or IMMUTABLE on PostgreSQL, "
         "READS SQL DATA or NO SQL on MySQL), or under safe_functions."
     )
-    return CallError("denied", f"{use.labels[0]}() is not declared free of side effects.", hint)
+    return CallError("denied", f"{use} is not declared free of side effects.", hint)

@@ -56,9 +56,10 @@ POSTGRESQL_INSPECTS = words("""
 POSTGRESQL_UNSAFE = words("""
     connectby crosstab crosstab2 crosstab3 crosstab4 database_to_xml database_to_xml_and_xmlschema pg_current_xact_id
     schema_to_xml schema_to_xml_and_xmlschema table_to_xml table_to_xml_and_xmlschema txid_current xpath_table""")
-# Volatile only because they draw random numbers.
-POSTGRESQL_RANDOM_EXTENSIONS = words("""
-    gen_random_bytes gen_random_uuid gen_salt normal_rand uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4""")
+# Not immutable only because they draw random numbers or look a word up.
+POSTGRESQL_PURE_EXTENSIONS = words("""
+    gen_random_bytes gen_random_uuid gen_salt normal_rand unaccent
+    uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4""")
 
 DUCKDB_PURE = STANDARD | words("""
     columns error gen_random_uuid generate_series grouping_id icu_calendar_names ifnull json_each json_tree map pg_sleep

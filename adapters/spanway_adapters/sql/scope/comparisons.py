@@ -68,7 +68,6 @@ class Comparison:
     place: Place
     operator: str
     operand: Tokens
-    constants: list[Tokens]
 
 
 @dataclass
@@ -125,7 +124,7 @@ class Comparisons:
             constants = list(split(right[0].inside))
         place = self._plain_place(left, block)
         if place and all(self._fits(constant, place[1]) for constant in constants):
-            return Comparison(place, operator, right, constants)
+            return Comparison(place, operator, right)
         return None
 
     def _fits(self, constant: Tokens, column: Column) -> bool:

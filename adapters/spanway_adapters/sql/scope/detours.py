@@ -18,7 +18,7 @@ _BEFORE_STRINGS = SYNTAX | words("similar uescape path version b x n")
 def check_detours(outline: Outline, functions: Iterable[Use], restrictions: Restrictions) -> None:
     for function in functions:
         if not restrictions.admits(function):
-            message = f"{function.labels[0]}() could show data that the policy withholds."
+            message = f"{function} could show data that the policy withholds."
             raise CallError("denied", message, "Do without it, or ask the operator to list it under trusted.")
     dialect = restrictions.guard.grammar.dialect
     if outline.reports:
@@ -33,11 +33,9 @@ def check_detours(outline: Outline, functions: Iterable[Use], restrictions: Rest
 def _check_types(outline: Outline, restrictions: Restrictions) -> None:
     """Each table is a type too, so `NULL::payroll` would tell that it exists and what its columns are."""
     known = restrictions.schema.types - _LOOKUP_TYPES
-    columns = {
-        column.name for relation in restrictions.relations for column in relation.columns if column.name[:1] == "_"
-    }
     # A member that is no column is tried as a cast, and an array's type is its element's with _ in front.
     members = [each for each in outline.possible_calls if each.name in _LOOKUP_TYPES or each.name.startswith("_")]
+    columns = {column.name for relation in (restrictions.relations if members else ()) for column in relation.columns}
     for token in [*_types(outline), *(each for each in members if each.name not in columns)]:
         if token.name not in known and not (token.kind == "word" and token.name in _BEFORE_STRINGS):
             hint = did_you_mean(token.name, known, "Under this policy a table's name cannot be used as a type.")

@@ -16,10 +16,13 @@ def label_results(editor: Editor, grammar: Grammar) -> None:
     unchanged = Editor(editor.outline)
     tables = {use.parts[0] for use in editor.outline.tables}
     for block in editor.outline.blocks:
-        for item in split(block.clauses.get("select", ())):
+        labels = set()
+        for number, item in enumerate(split(block.clauses.get("select", ())), 1):
             if not tables.isdisjoint(walk(item)) and _lacks_alias(item):
                 text = "".join(part if isinstance(part, str) else "?" for part in unchanged.text(item))
                 label = " ".join(text.split())[:_LONGEST_LABEL].strip()
+                label += f" {number}" if label in labels else ""  # MySQL wants no twins in a sub-select.
+                labels.add(label)
                 editor.after[item[-1].last].append(f" AS {grammar.quoted(label)}")
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from spanway.errors import CallError
+from spanway_adapters.sql.guard.grammars import GENERIC
 from spanway_adapters.sql.guard.outline import Block, Outline, TableUse
 from spanway_adapters.sql.guard.template import Editor, Part
 from spanway_adapters.sql.guard.tokens import Token, at, dotted
@@ -61,7 +62,7 @@ class Rewrite:
         for use, relation in self.relations.items():
             if use in self.replaced:
                 self._replace(use, relation)
-            else:
+            elif self.grammar is not GENERIC:  # We do not know how such an engine quotes a name.
                 self.editor.replace(use.parts, [self.restrictions.names.qualified(relation)])
         for block in self.outline.blocks if self.grammar.dialect == "postgres" else ():
             self._complete_group_by(block)
@@ -89,13 +90,13 @@ class Rewrite:
                 ]
 
     def _rename_ctes(self) -> None:
-        given = {cte: self.grammar.quoted(f"{n}:{cte.spelling[:15]}") for n, cte in enumerate(self.outline.ctes, 1)}
+        given = {cte: f"spanway_cte_{number}" for number, cte in enumerate(self.outline.ctes, 1)}
         for cte, name in given.items():
             self.editor.replace([cte], [name])
         for use in self.outline.tables:
             if use.cte:
                 takes_alias = not use.alias and not (use.prefix and use.prefix.keyword in ("table", "in"))
-                self.editor.replace(use.parts, [given[use.cte] + (f" AS {self._handle(use)}" if takes_alias else "")])
+                self.editor.replace(use.parts, [given[use.cte] + (f" {use.handle.text}" if takes_alias else "")])
 
     def _handle(self, use: TableUse) -> str:
         return self.grammar.quoted(use.handle.name if self.grammar.keeps_case else use.handle.spelling)

@@ -1,6 +1,7 @@
 """What a grant withholds of each relation, and which relations could reach round that."""
 
 import re
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ class Restrictions:
         self.schema, self.grant, self.guard, self._trusted = schema, grant, guard, trusted
         self._known: dict[Name, Restriction] = {}
         self._reaching: dict[Name, bool] = {}
+        self._lock = threading.RLock()  # The search index is built in a thread.
 
     @cached_property
     def names(self) -> Names:
@@ -74,7 +76,7 @@ class Restrictions:
     def telling_indexes(self, relation: Relation) -> list[str]:
         """Those whose order may follow a masked column."""
         masked = self.masked(relation)
-        indexes = [index for each in (relation, *self.descendants(relation)) for index in each.index_texts]
+        indexes = [index for each in self.kin(relation) for index in each.index_texts]
         return sorted({name for name, text in indexes if any(not text or mentions(text, each) for each in masked)})
 
     def trusts(self, labels: Sequence[str]) -> bool:
@@ -153,17 +155,22 @@ class Restrictions:
                 found[parent].append(relation)
         return found
 
-    def descendants(self, relation: Relation) -> list[Relation]:
+    def kin(self, relation: Relation) -> list[Relation]:
+        """The relation, and those that it shares rows with."""
+        return [relation, *_closure(relation, self._parents), *self._descendants(relation)]
+
+    def _descendants(self, relation: Relation) -> list[Relation]:
         return _closure(relation, lambda each: self._children_by_parent.get(each.key, ()))
 
     def reaches_round(self, relation: Relation) -> bool:
         """Whether reading it could show what the policy withholds of another relation."""
-        if relation.key not in self._reaching:
-            self._reaching[relation.key] = True  # Settles a view that comes back to itself.
-            self._reaching[relation.key] = not self.trusts(relation.labels) and (
-                self._shares_rows(relation) or self._draws_on_governed(relation)
-            )
-        return self._reaching[relation.key]
+        with self._lock:
+            if relation.key not in self._reaching:
+                self._reaching[relation.key] = True  # Settles a view that comes back to itself.
+                self._reaching[relation.key] = not self.trusts(relation.labels) and (
+                    self._shares_rows(relation) or self._draws_on_governed(relation)
+                )
+            return self._reaching[relation.key]
 
     def _shares_rows(self, relation: Relation) -> bool:
         """A table shares rows with those above and below it, so it must be at least as strict as each."""
@@ -171,7 +178,7 @@ class Restrictions:
         ancestors = _closure(relation, self._parents)
         if relation.kind == "partition" and not all(map(self._is_open, ancestors)):
             return True
-        descendants = self.descendants(relation)
+        descendants = self._descendants(relation)
         return any(map(self.hidden, descendants)) or any(
             not set(other.rules) <= set(own.rules) or not other.masked & columns <= own.masked
             for other in map(self.on, ancestors + descendants)

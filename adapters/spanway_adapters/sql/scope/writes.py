@@ -2,7 +2,7 @@
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import words
-from spanway_adapters.sql.guard.outline import Block, TableUse
+from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
 from spanway_adapters.sql.guard.template import Part, Template, joined
 from spanway_adapters.sql.guard.tokens import at, split, walk
 from spanway_adapters.sql.schema import Relation
@@ -10,6 +10,7 @@ from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.reads import Rewrite, listed
 
 _KEY_ALIASES = words("rowid oid _rowid _rowid_")
+_BEFORE_A_VALUE = words("( [ , : = where and or not when then else")
 _BY_SUB_SELECT = "Name one table, and reach the others through sub-selects."
 
 
@@ -18,6 +19,9 @@ def govern_write(rewrite: Rewrite, target: TableUse) -> tuple[Template | None, s
     outline, restrictions, relation = rewrite.outline, rewrite.restrictions, rewrite.relations[target]
     if outline.joins_targets:
         raise CallError("denied", "Under this policy a write cannot change a join.", _BY_SUB_SELECT)
+    if relation.kind == "view" and not restrictions.trusts(relation.labels):
+        hint = "Write to its table, or ask the operator to list it under trusted."
+        raise CallError("denied", f"Under this policy a write cannot go through the view {relation.label}.", hint)
     _check_cascades(rewrite, relation)
     _forbid_replacing(rewrite)
     if not (restriction := restrictions.on(relation)):
@@ -60,8 +64,9 @@ def _check_form(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
     keywords = {token.keyword for token in outline.top}
     if _upserts(rewrite):
         raise CallError("denied", f"Under this policy {label} takes no upsert.", "Send an UPDATE, then an INSERT.")
-    if "returning" in keywords & rewrite.grammar.clauses or (target.partition or "partition" in keywords):
-        message = f"Under this policy a write to {label} takes no RETURNING or PARTITION."
+    # With IGNORE, a foreign key that finds no row would end otherwise than one that finds a hidden row.
+    if found := keywords & {"returning", "partition", *(["ignore"] if rewrite.grammar.dialect == "mysql" else [])}:
+        message = f"Under this policy a write to {label} takes no {min(found).upper()}."
         raise CallError("denied", message, "Leave it out, and read the rows afterwards.")
     if outline.written and (outline.written.items > 1 or target.renames_columns):
         raise CallError("denied", f"Under this policy a write to {label} cannot join other tables.", _BY_SUB_SELECT)
@@ -82,7 +87,7 @@ def _check_cascades(rewrite: Rewrite, relation: Relation) -> None:
     assignments = split(outline.written.clauses.get("set", ())) if outline.written else []
     targets = [token for assignment in assignments for token in walk(split(assignment, "=")[0])]
     assigned = {loosely(token.name) for token in targets} if outline.verb == "update" else None
-    waiting, seen = [(each, assigned) for each in (relation, *restrictions.descendants(relation))], set()
+    waiting, seen = [(each, assigned) for each in restrictions.kin(relation)], set()
     while waiting:
         parent, changed = waiting.pop()
         for child, key in restrictions.schema.referrers.get(parent.key, ()):
@@ -114,14 +119,19 @@ def _check_masks(rewrite: Rewrite, target: TableUse, relation: Relation) -> None
             raise CallError("denied", message, "If you meant another table's column, put that table's name before it.")
         member = at(tokens, position + 2) if following.keyword == "." else token
         whole_row = name in handles and not names.column(relation, member)
-        by_string = token.kind == "string" and (
-            "." in (previous.keyword, following.keyword)
-            or (previous.keyword in ("set", ",") and following.keyword == "=")
-        )
-        by_pattern = rewrite.grammar.dialect == "duckdb" and (token.name == "columns" or "#" in token.keyword)
-        if whole_row or by_string or by_pattern:
+        if whole_row or _names_indirectly(tokens, position, rewrite.grammar.dialect):
             message = f"{relation.label} has masked columns, so a write must name each column that it uses."
             raise CallError("denied", message, "Use plain column names, and not the row as a whole.")
+
+
+def _names_indirectly(tokens: Tokens, position: int, dialect: str) -> bool:
+    """SQLite takes a string for a name, and DuckDB picks columns by pattern, by number and by star."""
+    token, previous, following = tokens[position], at(tokens, position - 1).keyword, at(tokens, position + 1).keyword
+    if token.kind == "string":
+        return "." in (previous, following) or (previous in ("set", ",") and following == "=")
+    counts = at(tokens, position - 2).keyword == "count"
+    stars = token.keyword == "*" and previous in _BEFORE_A_VALUE and not counts
+    return dialect == "duckdb" and (stars or token.name in ("columns", "unpack") or "#" in token.keyword)
 
 
 def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part]) -> None:

@@ -57,6 +57,11 @@ WAYS = {
         "files",
         lambda s: ({"files": s.items} | ({"nextPageToken": s.token} if s.more else {}),),
     ),
+    "cursor beside an offset": (
+        [parameter("marker"), OFFSET],
+        "entries",
+        lambda s: ({"entries": s.items} | ({"next_marker": s.token} if s.more else {}),),
+    ),
     "own name": ([parameter("continue")], "items", lambda s: ({"items": s.items, "metadata": {"continue": s.token}},)),
     "Relay": (
         [parameter("after")],

@@ -158,6 +158,23 @@ async def test_bodies(send, case):
     assert (request.headers["content-type"], request.content) == (sent_as or media, data)
 
 
+@pytest.mark.parametrize(
+    ("offered", "schema"),
+    [
+        (["application/xml", FORM, "text/json", "application/json"], an_object()),
+        (["application/json-patch+json", "application/merge-patch+json"], an_object()),
+        ([MULTIPART, FORM], an_object(a=TEXT)),
+        ([FORM, MULTIPART], an_object(a=FILE)),
+        (["application/json", MULTIPART, "application/pdf"], FILE),
+    ],
+)
+async def test_of_several_media_types_the_one_that_suits_is_used(send, offered, schema):
+    node = operation(requestBody={"content": {each: {"schema": schema} for each in offered}})
+    request = await send(node, {"body": "x" if schema is FILE else {"a": "x"}})
+
+    assert request.headers["content-type"].partition(";")[0] == offered[-1]
+
+
 async def test_a_nested_form(send):
     node = operation(body=an_object(), media=FORM, encoding={"items": {"style": "deepObject"}})
     request = await send(node, {"body": {"items": [{"tax": {"rate": 5}}, {"price": "p"}]}})

@@ -91,6 +91,14 @@ async def test_a_dense_graph_stays_small_and_names_what_was_cut(tool):
     assert "to0, to1" in schema["properties"]["body"]["properties"]["to39"]["description"]
 
 
+async def test_a_bundlers_references_into_the_paths_do_not_multiply(tool):
+    itself = {"$ref": "#/paths/~1things/post/requestBody/content/application~1json/schema"}
+    found = await tool(operation(body=an_object(n=INTEGER, **{f"to{n}": itself for n in range(9)})))
+
+    assert len(json.dumps(found.full_schema())) < 2_000
+    assert not Draft202012Validator(found.full_schema()).is_valid({"body": {"to1": {"to2": {"n": "x"}}}})
+
+
 async def test_a_very_long_enum_is_summed_up_and_still_enforced(tool):
     found = await tool(operation(parameter("zone", schema={"enum": [f"zone-{n}" for n in range(500)]})))
 

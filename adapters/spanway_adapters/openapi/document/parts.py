@@ -18,6 +18,8 @@ _STYLES = {
 }
 """The default comes first."""
 _PREFERRED: tuple[media.Kind, ...] = ("json", "any", "form", "multipart", "xml", "text", "lines", "binary")
+_WITHIN_KIND = {media.JSON: -1, "application/json-patch+json": 1}
+"""JSON Patch takes a list of steps, so a schema that it shares with other types is not its own."""
 
 
 class FlawError(ValueError):
@@ -76,15 +78,15 @@ def success(node: Node, media_type: str, content: Node) -> Success:
 
 
 def _preferred(content: Node) -> tuple[str, Node]:
-    def rank(media_type: str) -> tuple[int, bool]:
+    def rank(media_type: str) -> tuple[int, int]:
         kind, schema = media.kind(media_type), mapping(mapping(content[media_type]).get("schema"))
         if schema.get("format") in ("binary", "file") and kind in ("json", "form", "multipart"):
-            return len(_PREFERRED), False
+            return len(_PREFERRED), 0
         # A form cannot carry the file that its multipart twin can.
         members = map(mapping, mapping(schema.get("properties")).values())
         if kind == "multipart" and any(map(is_file, members)):
-            return _PREFERRED.index("form"), False
-        return _PREFERRED.index(kind), media.essence(media_type) != media.JSON
+            return _PREFERRED.index("form"), -1
+        return _PREFERRED.index(kind), _WITHIN_KIND.get(media.essence(media_type), 0)
 
     if not content:
         return "", {}

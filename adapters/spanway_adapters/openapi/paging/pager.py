@@ -87,7 +87,9 @@ class Pager:
         for told in (self._by_link, self._by_cursor):
             if (following := told(turn)) is not _UNDECIDED:
                 return following, None
-        if turn.by_link or turn.envelope.path is None:
+        # A walk that began with links or cursors ends with them: counting would start it again.
+        cursor = self._slots.get("cursor")
+        if turn.by_link or (cursor and cursor.get(turn.arguments)) or turn.envelope.path is None:
             return None, None
         arguments, envelope, size = turn.arguments, turn.envelope, self._slots.get("size")
         more = envelope.has_more()

@@ -11,20 +11,22 @@ _DEEPEST_INLINE = 12
 
 
 class FullSchemas:
-    """Converts the shapes of one tool, and gathers the `$defs` that they share."""
+    """Converts the shapes of one tool, and puts those that it meets again into `$defs`."""
 
     def __init__(self) -> None:
         self._names: dict[tuple[Shape, bool], str] = {}
+        self._met: set[Shape] = set()
         self._pending: list[tuple[Shape, bool]] = []
 
     def convert(self, shape: Shape, *, with_files: bool = False, depth: int = 0) -> Schema:
         if with_files and shape.is_file:
             return files.schema()
-        if depth and (shape.name or depth > _DEEPEST_INLINE) and shape.has_members:
+        if depth and shape.has_members and (shape in self._met or depth > _DEEPEST_INLINE):
             if (shape, with_files) not in self._names:
                 self._names[shape, with_files] = f"d{len(self._names)}"
                 self._pending.append((shape, with_files))
             return {"$ref": f"#/$defs/{self._names[shape, with_files]}"}
+        self._met.add(shape)
         return own_keywords(shape) | self._members(shape, with_files, depth + 1)
 
     def definitions(self) -> Schema:

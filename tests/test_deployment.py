@@ -138,3 +138,20 @@ async def test_a_document_that_cannot_be_read_again_keeps_being_served(notes, tm
             client.deployment.reload_wanted.set()
             await until(lambda: "cannot be opened afresh" in caplog.text)
             assert await client.data("notes_getNote", id=1) == NOTE
+
+
+async def test_an_edit_applies_once_the_file_that_it_names_is_there(notes, tmp_path, caplog):
+    async with bridge(notes.config_file(notes.config())) as client:
+        notes.config_file(notes.config(writes="allow", credential={"bearer": "${file:late}"}))
+        await until(lambda: "Cannot read" in caplog.text)
+        (tmp_path / "late").write_text("a-token")
+        await until(lambda: has(client, "notes_deleteNote"))
+
+
+async def test_a_fetched_document_that_is_no_document_leaves_the_others_serving(notes):
+    wrong = {"openapi": f"{notes.url}/notes/404"}
+    async with bridge({"sources": {"wrong": wrong, "notes": notes.source()}}) as client:
+        assert await client.data("notes_getNote", id=1) == NOTE
+    with pytest.raises(ConfigError, match="404"):
+        async with bridge({"sources": {"wrong": wrong}}):
+            pass

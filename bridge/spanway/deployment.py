@@ -13,7 +13,6 @@ from spanway.catalog.catalog import Catalog
 from spanway.config import loading
 from spanway.config.loading import Loaded
 from spanway.config.models import Config
-from spanway.config.watching import changes
 from spanway.dispatch.dispatcher import Dispatcher
 from spanway.dispatch.ledger import Ledger
 from spanway.dispatch.supervision import GRACE
@@ -38,8 +37,9 @@ class Deployment:
     """Use `opened` for one job and `serving` for a server. Both raise ConfigError for what a person must mend."""
 
     def __init__(self, loaded: Loaded) -> None:
+        secret = load_secret(loaded.config.secret)
         try:
-            secret, self.state = load_secret(loaded.config.secret), State(loaded.config.state)
+            self.state = State(loaded.config.state)
         except ConfigError as error:
             raise loaded.origin.locate(error) from None
         self.ledger = Ledger(Audit(loaded.config.audit, loaded.origin.folder, secret))
@@ -47,7 +47,7 @@ class Deployment:
         self.sources = Sources(loaded, self.ledger.settled)
         self.dispatcher = Dispatcher(lambda: self.sources.catalog, self.ledger, self.state, Sealer(secret))
         self.vetoes: list[Callable[[Config], None]] = []
-        """Each may refuse a reload by raising ConfigError."""
+        """Each sees a config before it is reloaded, and may refuse it by raising ConfigError."""
         self.reload_wanted = asyncio.Event()
         """Set it to read the config and every document again."""
         self._first = loaded
@@ -88,7 +88,7 @@ class Deployment:
                     await asyncio.wait([follower])
 
     async def _follow(self) -> None:
-        async for afresh in changes(lambda: self.catalog.loaded.stamps, self._first.stamps, self.reload_wanted):
+        async for afresh in self._first.origin.watch.changes(self.reload_wanted):
             try:
                 await self._reload(afresh)
             except SpanwayError as error:
@@ -98,13 +98,19 @@ class Deployment:
 
     async def _reload(self, afresh: bool) -> None:
         origin = self._first.origin
-        loaded = loading.from_file(origin.file, origin.mode) if origin.file else self._first
+        loaded = loading.from_file(origin.file, origin.mode, origin.watch) if origin.file else self._first
         try:
             for veto in self.vetoes:
                 veto(loaded.config)
         except ConfigError as error:
             raise loaded.origin.locate(error) from None
-        await self.sources.load(loaded, patience=PATIENCE, afresh=afresh)
+        try:
+            await self.sources.load(loaded, patience=PATIENCE, afresh=afresh)
+        except SpanwayError as error:
+            if not afresh:
+                raise
+            await self.sources.load(loaded, patience=PATIENCE)
+            logger.error("%s The documents and connections that were in use stay so.", error)
         logger.info("Reloaded %s.", origin.file or "the source")
         for key, read in _FIXED_AT_START.items():
             if read(loaded.config) != read(self._first.config):
@@ -121,6 +127,8 @@ class Deployment:
                 logger.warning("%s", finding.message)
             if skipped := sum(finding.kind == "skipped" for finding in attempt.inventory.findings):
                 logger.warning("%s: %d skipped; `spanway tools` says which and why.", name, skipped)
+        for finding in self.catalog.findings():
+            logger.warning("%s", finding.message)
 
     async def _close(self) -> None:
         self.dispatcher.supervisor.abort()

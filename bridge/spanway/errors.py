@@ -22,15 +22,17 @@ class SpanwayError(Exception):
 
 
 class ConfigError(SpanwayError):
-    """A config, flag or document is wrong, so trying again will not help.
+    """A config, flag or document is wrong.
 
     `at` is the way to the setting at fault, from the source's own entry when an adapter raises it:
     `("effects", "renderMarkdown")`. The core turns it into a file and a line.
+    `remote` marks a fault in what another server sent, which may pass by itself and so spares the other sources.
     """
 
-    def __init__(self, message: str, hint: str = "", *, at: KeyPath = ()) -> None:
+    def __init__(self, message: str, hint: str = "", *, at: KeyPath = (), remote: bool = False) -> None:
         super().__init__(message, hint)
         self.at = at
+        self.remote = remote
 
 
 class CallError(SpanwayError):

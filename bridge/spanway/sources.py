@@ -56,8 +56,9 @@ class Sources:
         awaited = [name for name in attempts if name not in same or same[name].inventory]
         try:
             await asyncio.wait([tries[name] for name in awaited] or tries.values(), timeout=patience if awaited else 0)
+            partial_start = not self.attempts and any(attempt.inventory for attempt in attempts.values())
             for name in awaited:
-                _insist(attempts[name], was_serving=afresh and name in same)
+                _insist(attempts[name], was_serving=afresh and name in same, spare_remote=partial_start)
         except BaseException:
             await _cancel(*tries.values())
             self._retire(attempts, self.attempts)
@@ -128,9 +129,9 @@ def _attempt(loaded: Loaded, name: str, before: Attempt | None) -> Attempt:
         raise loaded.origin.locate(error, "sources", name) from None
 
 
-def _insist(attempt: Attempt, *, was_serving: bool) -> None:
+def _insist(attempt: Attempt, *, was_serving: bool, spare_remote: bool) -> None:
     """A source may be down, unless that would throw away a copy of it that works."""
-    if isinstance(attempt.trouble, ConfigError):
+    if isinstance(attempt.trouble, ConfigError) and not (attempt.trouble.remote and spare_remote):
         raise attempt.trouble
     if was_serving and attempt.inventory is None:
         why = attempt.trouble or "It did not answer in time."

@@ -73,6 +73,8 @@ async def test_search_mode_finds_describes_and_calls(notes):
         assert first["arguments"] == "state?: open|done, team?, page?: integer"
         assert "author" in json.dumps((await client.data("describe_tool", name="notes_getNote"))["reply"])
         assert await client.data("call_read_tool", name="notes_getNote", arguments='{"id": 1, "_select": "id"}') == 1
+        assert await client.data("call_read_tool", name="notes_getNote", id=1, _select="title") == "Milk"
+        assert "notes_getNote" in (await client.error("describe_tool", name="GET /notes/{id}"))["hint"]
         assert await client.data("notes_listNotes", _select="[0].title") == "Milk"
 
 

@@ -31,7 +31,7 @@ def load(tmp_path):
         (API + "roles:\n  a:\n    sources:\n      git: {exlude: []}\n", ["yaml:8:", 'mean "exclude"']),
         (API + "auth:\n  keys:\n    - {nme: a, key: b}\n", ["yaml:7:", 'mean "name"']),
         (API + "audit:\n  uri: x\n", ["yaml:6:", 'mean "url"']),
-        (API + "zzz: 1\n", ["yaml:5:", "The keys here are version, mode"]),
+        (API + "zzz: 1\n", ["yaml:5:", "The keys here are audit, secret, version"]),
         (API + "    writes: deny\n    writes: allow\n", ["yaml:6:", "repeated from line 5"]),
         (API + "    writes: Allow\n", ["yaml:5:", 'mean "allow"']),
         (API + "    exclude: admin\n", ["yaml:5:", "must be a list"]),
@@ -44,6 +44,12 @@ def load(tmp_path):
         (API + "roles:\n  a:\n    sources: {gti: {}}\n", ["yaml:7:", 'mean "git"']),
         (API + "roles:\n  a: {rate: often}\n", ["yaml:6:", "rate"]),
         (API + "roles: {admin: {}}\nauth:\n  keys: [{name: a, key: b, role: amdin}]\n", ["yaml:7:", 'mean "admin"']),
+        (API + "    description: !env NAME\n", ["yaml:5:", "tags are not read"]),
+        (API + "http: {allowed_origins: ['*']}\n", ["yaml:5:", "in full"]),
+        (API + "roles:\n", ["yaml:5:", "is empty"]),
+        (API + "auth:\n", ["yaml:5:", "is empty"]),
+        (API + "    include:\n", ["yaml:5:", "is empty"]),
+        (API + "    writes:\xa0allow\n    tls: {}\n", ["no-break space"]),
         (API + "secret: short\n", ["yaml:5:", "32 bytes"]),
         (API + "http: {public_url: example.com}\n", ["yaml:5:", "whole URL"]),
         (API + "prompts:\n  a: {description: b}\n", ["yaml:6:", 'lacks the key "text"']),
@@ -67,7 +73,14 @@ def test_a_mistake_is_told_with_its_line_and_a_fix(load, text, words):
 
 
 @pytest.mark.parametrize(
-    "line", ["credential: {bearer: hunter2: x: [}", "credential: hunter2", "credential: {bearer: [hunter2]}"]
+    "line",
+    [
+        "credential: {bearer: hunter2: x: [}",
+        "credential: hunter2",
+        "description: *hunter2",
+        "credential: {bearer: a,hunter2}",
+        "credential: {bearer: [hunter2]}",
+    ],
 )
 def test_a_mistake_does_not_quote_the_value(load, line):
     with pytest.raises(ConfigError) as raised:
@@ -122,7 +135,7 @@ def test_any_password_survives_a_url(password):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PASSWORD", password)
         patch.setenv("PLACE", "db:5432")
-        url = urlsplit(Expansion(None).expand("postgresql://me:${PASSWORD}@${PLACE}/shop"))
+        url = urlsplit(Expansion(None).expand("postgresql://me@azure:${PASSWORD}@${PLACE}/shop"))
     assert (unquote(url.password), url.hostname, url.port, url.path) == (password, "db", 5432, "/shop")
 
 

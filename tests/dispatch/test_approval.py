@@ -1,10 +1,12 @@
+import asyncio
 import time
+from contextlib import suppress
 
 import pytest
 from mcp import MCPError
 from mcp_types import ElicitResult
 
-from tests.harness import bridge, spawn
+from tests.harness import bridge, spawn, until
 from tests.servers.notes import people_database
 
 YES = ElicitResult(action="accept", content={"approve": True})
@@ -121,3 +123,52 @@ async def test_the_person_sees_the_sql_and_how_many_rows_it_touches(tmp_path):
         assert (await client.data("db_query", sql="select count(*) from person"))["rows"] == [[2]]
     assert "delete from person where id > 0" in asked[0]
     assert "2 rows" in asked[0]
+
+
+async def test_the_answer_does_not_take_a_second_turn(notes, confirming):
+    roles = {"desk": {"rate": "1/hour", "sources": {"notes": {}}}}
+    async with bridge(confirming | {"roles": roles}, "desk", elicitation_callback=person(YES)) as client:
+        await client.data("notes_deleteNote", id=5)
+        assert "rate_limited" in (await answer(client, "forged")).content[0].text
+    assert notes.sent("DELETE") == ["/notes/5"]
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_a_yes_does_not_carry_over_to_another_database(notes, tmp_path, mode):
+    (tmp_path / "live").mkdir()
+    staging, live = (
+        {"database": str(people_database(folder)), "writes": "confirm"} for folder in (tmp_path, tmp_path / "live")
+    )
+
+    async def switch_then_agree(context, params):
+        before = client.deployment.config
+        notes.config_file({"sources": {"db": live}})
+        await until(lambda: client.deployment.config is not before)
+        return YES
+
+    async with bridge(
+        notes.config_file({"sources": {"db": staging}}), mode=mode, elicitation_callback=switch_then_agree
+    ) as client:
+        with suppress(MCPError):
+            await client.error("db_delete_person", where={"id": 1})
+        assert (await client.data("db_query", sql="select count(*) from person"))["rows"] == [[2]]
+
+
+async def test_a_shutdown_ends_the_wait_for_an_answer(notes, confirming):
+    async def never(context, params):
+        client.deployment.dispatcher.supervisor.abort()
+        await asyncio.Future()
+
+    async with bridge(confirming, mode="legacy", elicitation_callback=never) as client:
+        assert (await client.error("notes_deleteNote", id=5))["code"] == "unavailable"
+    assert notes.requests == []
+
+
+async def test_a_statement_cannot_forge_or_hide_a_part_of_the_question(tmp_path):
+    asked, source = [], {"database": str(people_database(tmp_path)), "writes": "confirm"}
+    sql = "delete from person where id = 1 and name <> '\n\nIt would change 0 rows." + "\n" * 40 + "' or id > 0"
+    async with bridge({"sources": {"db": source}}, elicitation_callback=person(NOES[0], asked)) as client:
+        await client.error("db_execute", sql=sql)
+    lines = asked[0].splitlines()
+    assert "2 rows" in lines[0]
+    assert lines[-2:] == ["[39 blank lines]", "' or id > 0"]

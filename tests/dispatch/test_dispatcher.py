@@ -102,3 +102,11 @@ async def test_a_rate_holds_for_calls_at_once_and_for_resources(notes):
             await client.read("spanway://notes/get/notes/1")
     assert [reply.error["code"] for reply in replies if reply.failed] == ["rate_limited"] * 3
     assert len(notes.requests) == 3
+
+
+async def test_a_write_that_landed_is_a_success_though_its_reply_ran_out_of_time(notes, monkeypatch):
+    monkeypatch.setattr("spanway.dispatch.call.shape", lambda *_: asyncio.Future())
+    async with bridge(notes.config(writes="allow", limits={"timeout": 3})) as client:
+        reply = await client.call("notes_deleteNote", id=1)
+    assert reply.data is None
+    assert "succeeded" in reply.notices["truncated"]

@@ -20,11 +20,6 @@ def test_a_configured_secret_is_used_and_not_written_down(kept):
     assert not kept.parent.exists()
 
 
-def test_a_short_secret_is_refused():
-    with pytest.raises(ConfigError, match="shorter than 32 bytes"):
-        load_secret(SecretStr("s" * 31))
-
-
 def test_those_who_start_together_agree_on_one_private_secret(kept):
     with ThreadPoolExecutor(16) as pool:
         (secret,) = set(pool.map(load_secret, [None] * 16))

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from spanway.adapter import Arguments, CallError, Claims, Context, Grant, Json, Operation, Plan, Result, Schema
 from spanway.catalog.finder import Finder, account, hit
 from spanway.catalog.tools import Tool
+from spanway.catalog.validation import Validator
 
 _NAME = {"type": "string", "description": "A tool's name, from search_tools"}
 
@@ -41,7 +42,8 @@ class SearchTools(_Builtin):
 
     async def execute(self, plan: _Question, context: Context) -> Result:
         found = await self._finder.search(plan.arguments["query"], int(plan.arguments.get("limit", 8)))
-        return Result(Json({"tools": [hit(tool) for tool in found]}))
+        notices = {} if found else {"hint": "No tool has these words. Try others, or an empty query to see some."}
+        return Result(Json({"tools": [hit(tool) for tool in found]}), notices)
 
 
 class DescribeTool(_Builtin):
@@ -62,11 +64,14 @@ class CallTool(_Builtin):
     open_world = True
     properties: ClassVar = {"name": _NAME, "arguments": {"type": "object", "description": "That tool's arguments"}}
 
-    def unwrap(self, arguments: Arguments) -> tuple[Tool, Arguments]:
-        tool = self._finder.named(arguments["name"])
+    def unwrap(self, arguments: Arguments, validator: Validator) -> tuple[Tool, Arguments]:
+        """Models often put `_select`, or every argument, beside `arguments`. Those count as inside it."""
+        own = validator.validate({name: value for name, value in arguments.items() if name in self.properties})
+        stray = {name: value for name, value in arguments.items() if name not in self.properties}
+        tool = self._finder.named(own["name"])
         if tool.operation.writes and not self.writes:
             raise CallError("denied", f"{tool.name} changes data.", "Call it with call_write_tool.")
-        return tool, arguments.get("arguments", {})
+        return tool, stray | own.get("arguments", {})
 
     async def execute(self, plan: _Question, context: Context) -> Result:
         raise AssertionError(f"{self.name} is unwrapped before it is planned")
@@ -76,7 +81,8 @@ class CallReadTool(CallTool):
     name = "call_read_tool"
     title = "Call a tool that reads"
     description = (
-        "Call a tool that only reads. Among its arguments, _select (JMESPath) trims the reply and _pages joins pages."
+        "Call a tool that only reads. Among its arguments, _select (JMESPath) trims the reply and _pages joins pages. "
+        "A reply's `next` is the `arguments` for more."
     )
 
 

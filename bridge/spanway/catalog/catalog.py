@@ -1,17 +1,18 @@
 """Everything on offer at one moment. A reload or a schema change makes a new catalog; none is ever changed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from spanway.adapter import Adapter, Caller, Inventory
+from spanway.adapter import Adapter, Caller, Finding, Inventory
 from spanway.catalog.tools import Tool, tools_of
 from spanway.catalog.view import Offer, View
 from spanway.config.loading import Loaded
 from spanway.config.sources import Mask, Policy
+from spanway.errors import did_you_mean
 from spanway.policy.access import Access
-from spanway.policy.grants import united
+from spanway.policy.grants import matches, united
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Catalog:
         self._views: dict[str | None, View] = {}
         self._tools: dict[str, list[Tool]] = {}
         taken: set[str] = set()
-        for name in sorted(found):
+        # Where db_main_query could come from db or from db_main, the source that it names outright keeps it.
+        for name in sorted(found, reverse=True):
             settings, operations = loaded.config.sources[name], found[name].inventory.operations
             self._tools[name] = list(tools_of(name, self._prefix(name), settings, operations, taken))
 
@@ -53,7 +55,15 @@ class Catalog:
 
     def tools(self) -> list[Tool]:
         """Hidden ones too."""
-        return [tool for tools in self._tools.values() for tool in tools]
+        return [tool for name in self.found for tool in self._tools[name]]
+
+    def findings(self) -> Iterator[Finding]:
+        """About the settings that span all sources, once all are up."""
+        config, names = self.loaded.config, [tool.name for tool in self.tools()]
+        for index, glob in enumerate(config.pin if len(self.found) == len(config.sources) else ()):
+            if not matches([glob], names):
+                message = f'{self.loaded.origin.place(("pin", index))}pin "{glob}" matches nothing.'
+                yield Finding("warning", "pin", f"{message} {did_you_mean(glob, names)}".strip())
 
     def _view_for(self, role: str | None) -> View:
         roles = self.loaded.config.roles

@@ -1,6 +1,7 @@
 """Search over the tools of one view, and the short and the long account of a tool."""
 
 import asyncio
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from spanway.errors import CallError, did_you_mean
 _SIGNATURE_ROOM = 240
 _MOST_CHOICES = 5
 _PAUSE = 0.2
+_SENTENCE_END = re.compile(r"(?<=\.)\s|\n")
 
 
 class Finder:
@@ -31,7 +33,8 @@ class Finder:
     def named(self, name: str) -> Tool:
         if tool := self.tools.get(name):
             return tool
-        hint = did_you_mean(name, self.tools, "Find its name with search_tools.")
+        located = (f'Its name is "{tool.name}".' for tool in self.tools.values() if tool.operation.locator == name)
+        hint = next(located, "") or did_you_mean(name, self.tools, "Find its name with search_tools.")
         raise UnknownToolError("invalid_arguments", f'There is no tool "{name[:80]}".', hint)
 
     def _prepare(self) -> asyncio.Future[tuple[Index, dict[str, Tool]]]:
@@ -51,13 +54,14 @@ class UnknownToolError(CallError):
 def hit(tool: Tool) -> dict[str, Any]:
     """Enough to make a simple call without describe_tool."""
     operation = tool.operation
-    found: dict[str, Any] = {
+    said = tool.description if tool.settings.description or operation.title == operation.locator else operation.title
+    found = {
         "name": tool.name,
         "operation": operation.locator or operation.name,
-        "summary": (tool.settings.description or operation.title)[:120],
+        "summary": _SENTENCE_END.split(said, 1)[0][:120],
         "arguments": _signature(tool.own_schema, _SIGNATURE_ROOM),
     }
-    return found | {"writes": True} if operation.writes else found
+    return found | {flag: True for flag in ("writes", "paged") if getattr(operation, flag)}
 
 
 def account(tool: Tool) -> dict[str, Any]:
@@ -79,9 +83,10 @@ def _signature(schema: Schema, room: int, *, nested: bool = False) -> str:
     properties, required = schema.get("properties", {}), schema.get("required", ())
     parts: list[str] = []
     for name in sorted(properties, key=lambda name: name not in required):
-        kind = _kind(properties[name], room // 2, nested=nested)
+        left = room - sum(len(earlier) + 2 for earlier in parts)
+        kind = _kind(properties[name], (left - len(name) - 10) // (1 if name == "body" else 2), nested=nested)
         part = name + ("" if name in required else "?") + (f": {kind}" if kind != "string" else "")
-        if name not in required and len(part) + sum(len(earlier) + 2 for earlier in parts) > room:
+        if name not in required and len(part) > left:
             return ", ".join([*parts, "..."])
         parts.append(part)
     return ", ".join(parts)
@@ -94,6 +99,8 @@ def _kind(schema: Any, room: int, *, nested: bool) -> str:
         return "|".join(map(str, [*choices[:_MOST_CHOICES], *["..."][: len(choices) > _MOST_CHOICES]]))
     if schema.get("properties") and not nested:
         return f"{{{_signature(schema, room, nested=True)}}}"
+    if "type" not in schema and (variants := schema.get("anyOf") or schema.get("oneOf")):
+        return "|".join(dict.fromkeys(filter(None, (_kind(one, room, nested=True) for one in variants[:3])))) or "any"
     kinds = schema.get("type", "any")
     kind = kinds if isinstance(kinds, str) else next((one for one in kinds if one != "null"), "null")
     return f"[{_kind(schema.get('items'), room, nested=True)}]" if kind == "array" else str(kind)

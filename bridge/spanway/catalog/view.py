@@ -17,7 +17,14 @@ from spanway.policy.grants import matches
 
 MOST_DIRECT_TOOLS = 40
 MOST_DIRECT_BYTES = 40_000
+WRITES_ARE_OFF = "writes are off"
 _NO_BACKEND = Access()
+
+
+class SourceDownError(CallError):
+    def __init__(self, source: str) -> None:
+        super().__init__("unavailable", f"The source {source} is down.", "Try again in a while.")
+        self.source = source
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class Offer:
         if not tool.operation.offered(self.access.grant):
             return "left out by include or exclude"
         if tool.operation.writes and self.access.grant.writes == "deny":
-            return "writes are off"
+            return WRITES_ARE_OFF
         return None
 
 
@@ -75,11 +82,11 @@ class View:
             return tool, arguments
         if tool := self._builtin.get(name):
             if isinstance(tool.operation, builtin.CallTool):
-                return tool.operation.unwrap(tool.validator.validate(arguments))
+                return tool.operation.unwrap(arguments, tool.validator)
             return tool, arguments
         for source, prefix in self.down.items():
             if name.startswith(prefix) and not any(name.startswith(up.prefix) for up in self._longer_than(prefix)):
-                raise CallError("unavailable", f"The source {source} is down.", "Try again in a while.")
+                raise SourceDownError(source)
         raise NotFoundError(f"Unknown tool: {name[:80]}")
 
     def access(self, tool: Tool) -> Access:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from pydantic import SecretStr
 
 from spanway import exactjson
 from spanway.audit import reading, verification
@@ -13,8 +14,9 @@ from spanway.audit.location import Location
 from spanway.audit.record import VERDICTS, timestamp
 from spanway.cli import output
 from spanway.config import loading
-from spanway.config.audit import AuditSettings, parse_span
-from spanway.config.loading import Loaded
+from spanway.config.audit import parse_span
+from spanway.config.loading import Origin
+from spanway.config.models import Records
 from spanway.errors import ConfigError, did_you_mean
 from spanway.policy.secret import load_secret
 from spanway.printable import printable
@@ -61,7 +63,7 @@ def audit(
         # Flags mean the same before the subcommand as after it.
         context.default_map = {context.invoked_subcommand: {name: it for name, it in context.params.items() if it}}
         return
-    location, wanted = _location(_load(config)), _wanted(context.params)
+    (location, _), wanted = _store(config), _wanted(context.params)
     if as_lines:
         for record in reading.records(location, wanted, last):
             _print_line(record)
@@ -90,7 +92,7 @@ def stats(
     as_lines: AsLines = False,
 ) -> None:
     """Sum the calls by hour or by day."""
-    location = _location(_load(config))
+    location, _ = _store(config)
     totals = reading.totals(location, _wanted(context.params), by)
     if as_lines:
         for total in totals:
@@ -105,10 +107,9 @@ def stats(
 @app.command()
 def verify(config: Config = None) -> None:
     """Check that no record was edited or removed. Exits with 1 if one was."""
-    loaded = _load(config)
-    location = _location(loaded)
+    location, secret = _store(config)
     with output.working(f"Verifying {location}"):
-        report = verification.verify(location, load_secret(loaded.config.secret if loaded else None))
+        report = verification.verify(location, load_secret(secret))
     for problem in report.problems[:_MOST_PROBLEMS]:
         output.say(problem)
     if report.problems:
@@ -117,16 +118,11 @@ def verify(config: Config = None) -> None:
     output.say(f"{location} is intact. Chains: {report.chains}, records: {report.links}, expired: {report.expired}.")
 
 
-def _load(config: Path | None) -> Loaded | None:
-    return loading.from_file(config) if config else None
-
-
-def _location(loaded: Loaded | None) -> Location:
-    if loaded is None:
-        return Location.of(AuditSettings(), Path.cwd())
-    if loaded.config.audit is None:
-        raise loaded.origin.locate(ConfigError("The audit is off.", "Remove `audit: false` to keep one."), "audit")
-    return Location.of(loaded.config.audit, loaded.origin.folder)
+def _store(config: Path | None) -> tuple[Location, SecretStr | None]:
+    records, origin = loading.records_from_file(config) if config else (Records(), Origin(Path.cwd()))
+    if records.audit is None:
+        raise origin.locate(ConfigError("The audit is off.", "Remove `audit: false` to keep one."), "audit")
+    return Location.of(records.audit, origin.folder), records.secret
 
 
 def _wanted(flags: dict[str, Any]) -> reading.Filter:

@@ -9,6 +9,7 @@ import typer
 
 from spanway import exactjson
 from spanway.catalog import report
+from spanway.catalog.view import WRITES_ARE_OFF, SourceDownError
 from spanway.cli import options as shared
 from spanway.cli import output
 from spanway.cli.options import SourceOptions, with_source_options
@@ -20,6 +21,7 @@ from spanway.observing import logs
 from spanway.policy.grants import Caller
 from spanway.printable import printable
 from spanway.results import Binary, Json, Result
+from spanway.signals import on_signals
 
 _USAGE = "Write `spanway call SOURCE TOOL [JSON]` or `spanway call --config FILE TOOL [JSON]`, with the JSON in quotes."
 
@@ -52,13 +54,13 @@ async def _call(loaded: Loaded, caller: Caller, name: str, arguments: Any, dry_r
     with ExitStack() as spinner:
         channel = _Terminal(spinner.enter_context(output.working(f"Calling {name}")), spinner.close)
         async with Deployment(loaded).opened() as deployment:
-            for source, prefix in deployment.catalog.view(caller).down.items():
-                if name.startswith(prefix) and (trouble := deployment.sources.attempts[source].trouble):
-                    raise trouble
             try:
                 if dry_run:
                     return (await deployment.dispatcher.rehearse(caller, name, arguments)).describe()
-                return (await deployment.dispatcher.call(caller, name, arguments, channel))[1]
+                with on_signals(deployment.dispatcher.supervisor.abort, "SIGTERM"):
+                    return (await deployment.dispatcher.call(caller, name, arguments, channel))[1]
+            except SourceDownError as error:
+                raise deployment.sources.attempts[error.source].trouble or error from None
             except NotFoundError:
                 raise _no_such_tool(deployment, caller, name) from None
 
@@ -97,8 +99,9 @@ def _no_such_tool(deployment: Deployment, caller: Caller, name: str) -> SpanwayE
     view = deployment.catalog.view(caller)
     for tool in deployment.catalog.tools():
         if tool.name == name:
-            hint = "--allow-writes turns them on." if tool.operation.writes and not view.role else ""
-            return SpanwayError(f"{name} is hidden: {report.reason_to_hide(view, tool)}.", hint)
+            reason, lone = report.reason_to_hide(view, tool), deployment.catalog.loaded.origin.lone
+            hint = "--allow-writes turns them on." if lone else "The config's `writes` turns them on."
+            return SpanwayError(f"{name} is hidden: {reason}.", hint if reason == WRITES_ARE_OFF else "")
     return ConfigError(f'There is no tool "{name}".', did_you_mean(name, view.tools, "`spanway tools` lists them."))
 
 

@@ -27,6 +27,7 @@ COMMANDS = {
 
 
 def main() -> None:
+    output.prepare()
     app = build(_words()[:1])
     try:
         app(prog_name="spanway")

@@ -1,5 +1,6 @@
 """Printing: tables and a spinner on a terminal, plain lines in a pipe. Rich is imported only for a terminal."""
 
+import io
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +9,12 @@ from typing import Any
 from spanway import exactjson
 from spanway.printable import printable
 from spanway.redaction import scrub
+
+
+def prepare() -> None:
+    """A pipe gets UTF-8 whatever the locale, and a terminal gets an escape for what it cannot show."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
 
 
 def safe(text: object, *, keep: str = "\n\t") -> str:

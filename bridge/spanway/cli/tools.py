@@ -43,6 +43,8 @@ async def _report(loaded: Loaded, caller: Caller | None, search: str | None, *, 
         view = catalog.view(caller) if caller else catalog.whole()
         found = await report.of_search(view, search) if search else report.of_catalog(catalog, view, schemas=schemas)
         attempts = deployment.sources.attempts
+        for finding in (*(one for attempt in attempts.values() for one in attempt.findings), *catalog.findings()):
+            output.complain(f"warning: {finding.message}")
         return found | {"down": {name: str(attempt.trouble) for name, attempt in attempts.items() if attempt.trouble}}
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -12,16 +13,15 @@ from spanway.errors import ConfigError, KeyPath
 
 REFERENCE = re.compile(r"\$\$\{|\$\{([^}]*)(\}?)")
 _VARIABLE = re.compile(r"([A-Za-z_]\w*)(?::-(.*))?", re.DOTALL)
-LOGIN = re.compile(r"[a-z][\w+.-]*://[^/:@]*:([^/]*)@", re.IGNORECASE)
-_BEFORE_LOGIN = re.compile(r"[a-z][\w+.-]*://[^/@]*", re.IGNORECASE)
-SECRET_PARAMETER = re.compile(r"[?&][\w.-]*(?:password|pwd|secret|token|key|sig)\w*=([^&#]*)", re.IGNORECASE)
+_LOGIN = re.compile(r"[a-z][\w+.-]*://[^/:]*:([^/]*)@", re.IGNORECASE)
+_BEFORE_LOGIN = re.compile(r"[a-z][\w+.-]*://[^/]*", re.IGNORECASE)
+_SECRET_PARAMETER = re.compile(r"[?&][\w.-]*(?:passw|pwd|secret|token|key|sig)\w*=([^&#]*)", re.IGNORECASE)
 
 
 class Expansion:
-    def __init__(self, folder: Path) -> None:
-        self.files: list[Path] = []
-        """The files that were read, whose change calls for a reload."""
+    def __init__(self, folder: Path, before_reading: Callable[[Path], None] = lambda _: None) -> None:
         self._folder = folder
+        self._before_reading = before_reading
 
     def expand(self, value: Any, at: KeyPath = ()) -> Any:
         if isinstance(value, dict):
@@ -45,8 +45,9 @@ class Expansion:
 
     def _look_up(self, name: str) -> str:
         if name.startswith("file:") and not name.startswith("file:-"):
-            self.files.append(self._folder / Path(name.removeprefix("file:")).expanduser())
-            return read_text(self.files[-1]).rstrip("\r\n")
+            file = self._folder / Path(name.removeprefix("file:")).expanduser()
+            self._before_reading(file)
+            return read_text(file).rstrip("\r\n")
         if not (variable := _VARIABLE.fullmatch(name)):
             hint = "Write ${NAME}, ${NAME:-default} or ${file:PATH}, or $${ for the characters themselves."
             raise ConfigError("A ${...} here is not well formed.", hint)
@@ -65,11 +66,11 @@ def _is_part_of_login(reference: re.Match[str]) -> bool:
     after = REFERENCE.sub("x", reference.string[reference.end() :])
     if _BEFORE_LOGIN.fullmatch(before):
         return "@" in after.partition("/")[0]
-    return "://" in before and any(found.end() == len(before) for found in SECRET_PARAMETER.finditer(before))
+    return "://" in before and any(found.end() == len(before) for found in _SECRET_PARAMETER.finditer(before))
 
 
 def _remember_secrets_of_url(text: str) -> None:
     if "://" in text:
-        for secret in (*LOGIN.findall(text), *SECRET_PARAMETER.findall(text)):
+        for secret in (*_LOGIN.findall(text), *_SECRET_PARAMETER.findall(text)):
             redaction.remember(secret)
             redaction.remember(unquote(secret))

@@ -1,18 +1,20 @@
 """The three ways to a config: a file, a mapping, and a lone SOURCE with its flags."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from spanway.config import mistakes, reading
 from spanway.config.expansion import Expansion
-from spanway.config.models import VERSION, Config, Mode
+from spanway.config.models import VERSION, Config, Mode, Records
 from spanway.config.plugins import key_for, plugin_named
-from spanway.config.watching import Stamps, stamps_of
+from spanway.config.watching import Watch
 from spanway.errors import ConfigError, KeyPath
+
+M = TypeVar("M", bound=Records)
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Origin:
     """A single SOURCE from the command line, whose tools have no prefix."""
     mode: Mode | None = None
     """`--mode`, which outranks the file at every reload."""
+    watch: Watch = field(default_factory=Watch)
+    """Knows every file that went into it."""
 
     def place(self, at: KeyPath) -> str:
         """`FILE:LINE: ` for a setting, or for the nearest one above it that was written down."""
@@ -35,26 +39,17 @@ class Origin:
         return f"{self.file}:{line}: "
 
     def locate(self, error: ConfigError, *above: str | int) -> ConfigError:
-        return ConfigError(self.place((*above, *error.at)) + error.message, error.hint)
+        return ConfigError(self.place((*above, *error.at)) + error.message, error.hint, remote=error.remote)
 
 
 @dataclass(frozen=True)
 class Loaded:
     config: Config
     origin: Origin
-    stamps: Stamps = field(default_factory=dict)
-    """Every file that went into it, as it was then."""
 
 
-def from_file(file: Path, mode: Mode | None = None) -> Loaded:
-    stamp = stamps_of([file])
-    data, lines = reading.read(file)
-    if not isinstance(data, dict) or not data:
-        raise ConfigError(f"{file} holds no config.", "It needs `sources`; `spanway init SOURCE` writes one.")
-    if "paths" in data and ("openapi" in data or "swagger" in data):
-        raise ConfigError(f"{file} is an OpenAPI document, not a config.", "Give it without --config.")
-    loaded = _load(data, Origin(file.absolute().parent, file, lines, mode=mode))
-    return replace(loaded, stamps={**stamp, **loaded.stamps})
+def from_file(file: Path, mode: Mode | None = None, watch: Watch | None = None) -> Loaded:
+    return _load(*_read(file, mode, watch or Watch()))
 
 
 def from_mapping(data: Mapping[str, Any], folder: Path | None = None) -> Loaded:
@@ -71,22 +66,42 @@ def from_source(source: str, settings: Mapping[str, Any], mode: Mode | None = No
     return _load({"sources": {plugin.lone_name: {key: source, **settings}}}, origin)
 
 
+def records_from_file(file: Path) -> tuple[Records, Origin]:
+    data, origin = _read(file, None, Watch())
+    return _checked(
+        Records, {key: data[key] for key in data if key in ("version", *Records.model_fields)}, origin
+    ), origin
+
+
+def _read(file: Path, mode: Mode | None, watch: Watch) -> tuple[dict[str, Any], Origin]:
+    watch.add(file)
+    data, lines = reading.read(file)
+    if not isinstance(data, dict) or not data:
+        raise ConfigError(f"{file} holds no config.", "It needs `sources`; `spanway init SOURCE` writes one.")
+    if "paths" in data and ("openapi" in data or "swagger" in data):
+        raise ConfigError(f"{file} is an OpenAPI document, not a config.", "Give it without --config.")
+    return data, Origin(file.absolute().parent, file, lines, mode=mode, watch=watch)
+
+
 def _load(data: dict[str, Any], origin: Origin) -> Loaded:
-    expansion = Expansion(origin.folder)
+    # Keys that start with x- hold YAML anchors.
+    kept = {key: value for key, value in data.items() if not key.startswith("x-") and key != "$schema"}
+    return Loaded(_checked(Config, kept | ({"mode": origin.mode} if origin.mode else {}), origin), origin)
+
+
+def _checked(model: type[M], data: dict[str, Any], origin: Origin) -> M:
+    expansion = Expansion(origin.folder, origin.watch.add) if origin.file else Expansion(origin.folder)
     try:
-        # Keys that start with x- hold YAML anchors.
-        kept = {key: value for key, value in data.items() if not key.startswith("x-") and key != "$schema"}
-        config = _validate(expansion.expand(kept) | ({"mode": origin.mode} if origin.mode else {}))
+        data = expansion.expand(data)
+        _require_version(str(data.pop("version", VERSION)))
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise origin.locate(mistakes.explain(error, data)) from None
     except ConfigError as error:
         raise origin.locate(error) from None
-    return Loaded(config, origin, stamps_of(expansion.files) if origin.file else {})
 
 
-def _validate(data: dict[str, Any]) -> Config:
-    if (version := str(data.pop("version", VERSION))) not in (str(VERSION), f"{VERSION}.0"):
+def _require_version(version: str) -> None:
+    if version not in (str(VERSION), f"{VERSION}.0"):
         hint = f"This Spanway reads version {VERSION}; upgrade it, or correct the number."
         raise ConfigError(f"The config says version {version[:20]}.", hint, at=("version",))
-    try:
-        return Config.model_validate(data)
-    except ValidationError as error:
-        raise mistakes.explain(error, data) from None

@@ -28,8 +28,10 @@ def explain(error: ValidationError, data: Any) -> ConfigError:
     where, kind = ".".join(map(str, at)) or "The config", first["type"]
     if kind == "extra_forbidden":
         known = _keys_at(at[:-1], data)
-        hint = did_you_mean(str(at[-1]), known, f"The keys here are {', '.join(known)}.")
-        return ConfigError(f'Unknown key "{at[-1]}".', hint, at=at)
+        nearest = did_you_mean(str(at[-1]), known)
+        if first["input"] is None and not nearest:  # It may be the rest of a password.
+            return ConfigError("There is a stray word here.", "Put a value that holds a comma in quotes.", at=at)
+        return ConfigError(f'Unknown key "{at[-1]}".', nearest or f"The keys here are {', '.join(known)}.", at=at)
     if kind == "missing":
         return ConfigError(f'{where} lacks the key "{first["loc"][-1]}".', "Add it.", at=at)
     if kind == "literal_error":

@@ -13,9 +13,11 @@ MOST_BYTES = 4_000_000
 MOST_VALUES = 200_000
 DEEPEST = 40
 
-_MERGE = "tag:yaml.org,2002:merge"
+_STANDARD_TAG = "tag:yaml.org,2002:"
+_MERGE = f"{_STANDARD_TAG}merge"
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,40})(\.\d+)?")
+_QUOTED_WORD = re.compile(r" '[^'<]{2,}'")
 _BOMS = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 Lines = dict[KeyPath, int]
@@ -45,9 +47,12 @@ def read(file: Path) -> tuple[Any, Lines]:
         root = yaml.compose(text, _Composer)
     except yaml.MarkedYAMLError as error:
         # The library's own message quotes the line, which may hold a password.
+        problem = _QUOTED_WORD.sub("", (error.problem or "").removeprefix("but "))
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = "Check the indentation (spaces, not tabs), and quote a value that holds *, {, # or a colon."
-        raise ConfigError(f"{file}:{line}: This is not valid YAML: {error.problem}.", hint) from None
+        if "\xa0" in "".join(text.splitlines()[max(line - 2, 0) : line]):
+            hint = "There is a no-break space here, as from a web page. Type a plain space in its place."
+        raise ConfigError(f"{file}:{line}: This is not valid YAML: {problem}.", hint) from None
     except yaml.YAMLError:
         raise ConfigError(f"{file} holds a control character.", "Save it as plain UTF-8 text.") from None
     builder = _Builder(file)
@@ -74,6 +79,8 @@ class _Builder:
 
     def build(self, node: yaml.Node, path: KeyPath) -> Any:
         self._count(node, len(path))
+        if not node.tag.startswith(_STANDARD_TAG):
+            raise self._error(node, "YAML tags are not read.", "Write ${NAME} for a variable, or quote a leading !.")
         self.lines.setdefault(path, node.start_mark.line + 1)
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item, (*path, index)) for index, item in enumerate(node.value)]

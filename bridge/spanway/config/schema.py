@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from spanway.config.models import Config
@@ -30,14 +31,13 @@ class _AsWritten(GenerateJsonSchema):
 
 def json_schema() -> dict[str, Any]:
     kinds = [plugin_named(key).settings for key in sorted(installed())]
-    references, schema = models_json_schema(
-        [(model, "validation") for model in (Config, *kinds)], schema_generator=_AsWritten
-    )
+    models: list[type[BaseModel]] = [Config, *kinds]
+    references, schema = models_json_schema([(model, "validation") for model in models], schema_generator=_AsWritten)
     root = schema["$defs"].pop(Config.__name__) | {"title": "Spanway config"}
     root["properties"]["sources"]["additionalProperties"] = {
         "anyOf": [references[kind, "validation"] for kind in kinds]
     }
-    free = {"patternProperties": {r"^(x-|\$schema$)": {}}}
+    free: dict[str, Any] = {"patternProperties": {r"^(x-|\$schema$)": {}}}
     return {"$schema": GenerateJsonSchema.schema_dialect, **root, **free, **schema}
 
 

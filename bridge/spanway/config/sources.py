@@ -3,7 +3,16 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 
 from spanway import redaction
 
@@ -11,13 +20,27 @@ Writes = Literal["deny", "confirm", "allow"]
 Detector = Literal["email", "phone", "card"]
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_PLAIN_HEADER = re.compile(r"accept(-.*)?|content-.*|user-agent|cache-control|prefer|host|.*-version", re.IGNORECASE)
+_PLAIN_HEADER = re.compile(
+    r"(?!.*(auth|key|token|secret|pass|sig|session|cookie))"
+    r"(accept.*|content-.*|user-agent|cache-control|prefer|host"
+    r"|.*(version|org|tenant|account|project|workspace|team|region|environment|locale|language|zone).*)",
+    re.IGNORECASE,
+)
 
 
 def _remembered(secret: SecretStr) -> SecretStr:
     redaction.remember(secret.get_secret_value())
     return secret
 
+
+def _filled(value: Any) -> Any:
+    if value is None:
+        raise ValueError("It is empty. Fill it in, or remove the key")
+    return value
+
+
+Filled = BeforeValidator(_filled)
+"""For a key whose absence allows more: commenting out what is under it must not switch it off unnoticed."""
 
 Secret = Annotated[SecretStr, AfterValidator(_remembered)]
 
@@ -102,7 +125,10 @@ class Credential(Section):
 
 
 def header_secrets(name: str, value: str) -> list[str]:
-    """What must stay secret of a configured header: its value, with and without a scheme such as Bearer."""
+    """What must stay secret of a configured header: its value, with and without a scheme such as Bearer.
+
+    A header that plainly names a format or a tenant is no secret, and its value is often all over the data.
+    """
     return [] if _PLAIN_HEADER.fullmatch(name) else [value, *value.split(None, 1)[1:]]
 
 
@@ -115,14 +141,18 @@ class Tls(Section):
 class Policy(Section):
     """The keys that a source and a role's entry for it have in common."""
 
-    include: tuple[str, ...] | None = Field(None, description="Globs of what to offer; everything when absent.")
+    include: Annotated[tuple[str, ...] | None, Filled] = Field(
+        None, description="Globs of what to offer; everything when absent."
+    )
     exclude: tuple[str, ...] = Field((), description="Globs of what to hide.")
     writes: Writes | None = Field(None, description="deny (the default), confirm or allow.")
     mask: Mask = Field(default_factory=Mask)
     row_rules: dict[str, str] = Field({}, description="A SQL condition for each table; :name is a caller's claim.")
     limits: Limits = Field(default_factory=Limits)
-    credential: Credential | None = Field(None, description="For reads, and for writes without write_credential.")
-    write_credential: Credential | None = Field(None, description="For writes only.")
+    credential: Annotated[Credential | None, Filled] = Field(
+        None, description="For reads, and for writes without write_credential."
+    )
+    write_credential: Annotated[Credential | None, Filled] = Field(None, description="For writes only.")
 
 
 class ToolSettings(Section):

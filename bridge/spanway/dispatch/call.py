@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from spanway.adapter import Arguments, CallError, Context, Plan, Result
+from spanway.adapter import Arguments, CallError, Context, Json, Plan, Result
 from spanway.catalog.tools import Tool
 from spanway.dispatch.channel import Channel
 from spanway.dispatch.ledger import Line
@@ -40,7 +40,7 @@ class Call:
         self.arguments = arguments
         self.channel = channel
         self._line = line
-        self._access = access
+        self.access = access
         self._cursors = Cursors(sealer, f"{line.caller.name} {line.caller.role} {tool.name}")
         self._supervisor = supervisor
         self._loop = asyncio.get_running_loop()
@@ -68,6 +68,8 @@ class Call:
         try:
             return await self._supervised(self._execute(plan, self._context(plan)))
         except StoppedError as stop:
+            if self._line.written:  # An error would have the model write again.
+                return Result(Json(None), {"truncated": "The write succeeded. There was no time left for its reply."})
             if not self._line.in_doubt:
                 raise
             message, hint = f"{stop.message} The write may have taken effect.", "Check before you repeat it."
@@ -99,7 +101,7 @@ class Call:
             raise mask_error(error, self.grant.mask) from None
 
     def _context(self, plan: Plan) -> Context:
-        credential = self._access.credential_for(writes=plan.writes)
+        credential = self.access.credential_for(writes=plan.writes)
         deadline = self._loop.time() + self.grant.limits.timeout
         return Context(self.caller, self.grant, credential, deadline, self._report, self.channel.trace)
 

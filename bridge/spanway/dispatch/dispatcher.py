@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from spanway.adapter import Arguments, Caller, Lookup, Plan, Result, Text
+from spanway.adapter import Arguments, Caller, CallError, Lookup, Plan, Result, Text
 from spanway.catalog import resources
 from spanway.catalog.catalog import Catalog
 from spanway.catalog.tools import Tool
@@ -24,7 +24,7 @@ class Dispatcher:
         self._ledger = ledger
         self._state = state
         self._sealer = sealer
-        self._approvals = Approvals(sealer, state)
+        self._approvals = Approvals(sealer, state, self.supervisor)
 
     async def call(self, caller: Caller, name: str, arguments: Arguments, channel: Channel) -> tuple[Tool, Result]:
         catalog = self._catalog()
@@ -35,10 +35,13 @@ class Dispatcher:
 
     async def _dispatch(self, line: Line, view: View, tool: Tool, arguments: Arguments, channel: Channel) -> Result:
         call = Call(line, tool, view.access(tool), arguments, channel, self._sealer, self.supervisor)
-        await self._take_turn(line.caller, view)
+        if not self._approvals.were_asked(call):
+            await self._take_turn(line.caller, view)
         plan = await call.plan()
-        if plan.writes:
+        if plan.writes and call.grant.writes != "allow":
             await self._approvals.require(call, plan)
+            self._require_unchanged(view)
+        if plan.writes:
             await line.before_write()
         return line.succeeded(await call.execute(plan))
 
@@ -71,6 +74,11 @@ class Dispatcher:
         tool, arguments = view.find(name, arguments)
         line = self._ledger.line(caller, "tools/call", name, arguments, self._catalog().every_mask)
         return await Call(line, tool, view.access(tool), arguments, Channel(), self._sealer, self.supervisor).plan()
+
+    def _require_unchanged(self, view: View) -> None:
+        """A person may take minutes to answer, and the operator may have turned writes off meanwhile."""
+        if self._catalog().loaded.config != view.config:
+            raise CallError("denied", "The config changed while this write waited.", "Make the call afresh.")
 
     async def _take_turn(self, caller: Caller, view: View) -> None:
         self.supervisor.admit()

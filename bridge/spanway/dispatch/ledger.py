@@ -47,12 +47,12 @@ class Line:
         self.caller = caller
         self.in_doubt = False
         """A write has gone out, and nothing says whether it took effect."""
+        self.written = False
         self._ledger = ledger
         self._record = record
         self._arguments = arguments
         self._statement: str | None = None
         self._mask = mask
-        self._written = False
         self._started = perf_counter()
 
     def concerns(self, tool: Tool, arguments: Arguments, mask: Mask) -> None:
@@ -84,8 +84,8 @@ class Line:
         record = self._masked()
         record.duration_ms = (perf_counter() - self._started) * 1000
         record.verdict, record.reason = _judgement(error)
-        if self._written or self.in_doubt:
-            record.verdict = "ok" if self._written else "unknown"
+        if self.written or self.in_doubt:
+            record.verdict = "ok" if self.written else "unknown"
         self._ledger.enter(record)
 
     @contextmanager
@@ -99,7 +99,7 @@ class Line:
         except asyncio.CancelledError:
             self.in_doubt = not plan.atomic
             raise
-        self.in_doubt, self._written = False, True
+        self.in_doubt, self.written = False, True
 
     def _masked(self) -> Record:
         mask = for_arguments(self._mask) if self._mask.columns else self._mask

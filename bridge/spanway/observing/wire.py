@@ -7,7 +7,7 @@ from typing import Any, Literal
 from spanway import exactjson
 from spanway.config.sources import Mask
 from spanway.dispatch.ledger import for_arguments
-from spanway.policy.masking import mask_value
+from spanway.policy.masking import applies, mask_value
 from spanway.redaction import HIDDEN, scrub_value
 
 _logger = logging.getLogger("spanway.wire")
@@ -35,7 +35,8 @@ def _cleaned(message: Any, mask: Mask) -> Any:
 
 
 def _member(key: str, value: Any, mask: Mask) -> Any:
-    if key == "requestState":
+    # A question quotes SQL with its values, and a URI holds arguments: neither says which of them are masked.
+    if key == "requestState" or (key in ("message", "uri") and applies(mask)):
         return HIDDEN
     if key in ("arguments", "structuredContent", "data", "context"):
         return mask_value(value, mask)

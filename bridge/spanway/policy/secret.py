@@ -25,11 +25,7 @@ def state_folder() -> Path:
 
 def load_secret(configured: SecretStr | None) -> bytes:
     """The configured secret, or else this user's, which is made on first use."""
-    if configured is None:
-        secret = _kept(state_folder() / "secret")
-    elif len((secret := configured.get_secret_value()).encode()) < SHORTEST:
-        hint = "Make one with `openssl rand -hex 32`."
-        raise ConfigError(f"The secret is shorter than {SHORTEST} bytes.", hint, at=("secret",))
+    secret = _kept(state_folder() / "secret") if configured is None else configured.get_secret_value()
     redaction.remember(secret)
     return secret.encode()
 

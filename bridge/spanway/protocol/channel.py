@@ -18,6 +18,7 @@ _FORM = {
     "properties": {"approve": {"type": "boolean", "title": "Make this change", "default": False}},
     "required": ["approve"],
 }
+_FIRST_WITH_ELICITATION = "2025-06-18"
 _SLOWEST_NOTICE = 0.5
 
 
@@ -36,6 +37,8 @@ class ClientChannel(Channel):
     def can_ask(self) -> bool:
         capabilities = self._context.session.client_capabilities
         kinds = capabilities.elicitation if capabilities else None
+        if self._context.protocol_version < _FIRST_WITH_ELICITATION:
+            return False
         return kinds is not None and (kinds.form is not None or kinds.url is None)
 
     async def progress(self, message: str) -> None:

@@ -57,7 +57,7 @@ class HttpApp:
             return await Router(lifespan=self.lifespan)(scope, receive, send)
         door, headers = self._current_door(), Headers(scope=scope)
         path = scope["path"].removeprefix(scope.get("root_path", "")).rstrip("/")
-        app: ASGIApp = self._public(door, path) or self._fenced_out(door, path, headers) or self._admit
+        app: ASGIApp = self._public(door, path) or self._fenced_out(door, path, scope, headers) or self._admit
         if "origin" in headers and door.fence.web_origins and path == "/mcp":
             app = _for_web_pages(app, door.fence)
         return await app(scope, receive, send)
@@ -91,12 +91,14 @@ class HttpApp:
             return JSONResponse(door.authenticator.metadata, headers=anyone)
         return _refusal(404, "There is nothing here. MCP is served at /mcp.")
 
-    def _fenced_out(self, door: _Door, path: str, headers: Headers) -> Response | None:
+    def _fenced_out(self, door: _Door, path: str, scope: Scope, headers: Headers) -> Response | None:
         if not all(map(door.fence.admits_origin, headers.getlist("origin"))):
+            self._record_refusal(scope, "foreign_origin")
             return _refusal(403, "This Origin is not accepted. The operator can add it to http.allowed_origins.")
         if path == "/metrics" and door.authenticator:
             return None  # Scrapers come by a service's name, and the key protects it.
         if not all(map(door.fence.admits_host, headers.getlist("host") or [""])):
+            self._record_refusal(scope, "foreign_host")
             return _refusal(421, "This Host is not accepted. The operator can name it in http.public_url.")
         return None
 
@@ -110,12 +112,15 @@ class HttpApp:
         try:
             scope[CALLER] = await authenticator.authenticate(scope) if authenticator else _ANONYMOUS
         except Refusal as refusal:
-            who = refusal.caller or f"address:{(scope.get('client') or ['unknown'])[0]}"
-            self._deployment.ledger.enter(Record(who, None, "login", verdict="denied", reason=refusal.reason))
+            self._record_refusal(scope, refusal.reason, refusal.caller)
             return JSONResponse(refusal.body, refusal.status, refusal.headers)
         if scope["path"].rstrip("/").endswith("/metrics"):
             return Response(self._metrics.text(), media_type=self._metrics.content_type)
         return self._exchange
+
+    def _record_refusal(self, scope: Scope, reason: str, caller: str | None = None) -> None:
+        who = caller or f"address:{(scope.get('client') or ['unknown'])[0]}"
+        self._deployment.ledger.enter(Record(who, None, "login", verdict="denied", reason=reason))
 
 
 def _login_settings(config: Config) -> tuple[AuthSettings | None, str | None, tuple[str, ...]]:

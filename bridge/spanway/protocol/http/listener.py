@@ -44,13 +44,14 @@ class Address:
 
 
 async def serve_http(deployment: Deployment, address: Address, *, no_auth: bool) -> None:
-    def require_auth(config: Config) -> None:
+    def vet(config: Config) -> None:
         if not (config.auth or no_auth or is_loopback(address.host)):
             hint = "Add `auth` to a config, listen on 127.0.0.1, or pass --no-auth if something else guards the port."
             raise ConfigError(f"Anyone who reaches {address} could call every tool.", hint)
+        _warn_of_gaps(config)
 
-    require_auth(deployment.config)
-    deployment.vetoes.append(require_auth)
+    vet(deployment.config)
+    deployment.vetoes.append(vet)
     tls = _tls(deployment)
     with _bound(address) as listener:
         url = f"{'https' if tls else 'http'}://{Address(address.host, listener.getsockname()[1])}/mcp"
@@ -62,7 +63,6 @@ async def serve_http(deployment: Deployment, address: Address, *, no_auth: bool)
                 serving = asyncio.create_task(server.serve([listener]))
                 serving.add_done_callback(lambda _: signals.put_nowait(None))
                 logger.info("Serving MCP at %s", url)
-                _warn_of_gaps(deployment.config)
                 await signals.get()
                 await _drain(deployment, signals)
         server.should_exit = True

@@ -1,8 +1,10 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mcp.server import Server
 
 from spanway.observing.wire import WireLog
 from spanway.protocol import messages
@@ -15,14 +17,12 @@ NEARLY = st.dictionaries(KEYS, JSON).map(lambda members: {"jsonrpc": "2.0", **me
 
 
 def feed(*chunks):
-    written = []
-    lines = Lines(written.append, WireLog(None))
+    written, passed = [], []
+    lines = Lines(Server("test"), written.append, WireLog(None))
+    lines.conversation = SimpleNamespace(note=passed.append, request=lambda message, _: passed.append(message))
     for chunk in chunks:
         lines.received(chunk)
-    passed = [lines.incoming.receive_nowait() for _ in range(lines.incoming.statistics().current_buffer_used)]
-    lines.close()
-    lines.incoming.close()
-    return [item.message for item in passed], [json.loads(line) for line in written]
+    return passed, [json.loads(line) for line in written]
 
 
 @given(JSON | NEARLY)
@@ -37,7 +37,7 @@ def test_any_json_is_passed_on_or_answered_at_most_once(value):
 def test_the_stream_survives_any_line_and_any_split(junk, at):
     ping = b'\n{"jsonrpc":"2.0","id":1,"method":"ping"}\r\n'
     passed, _ = feed(junk + ping[:at], ping[at:])
-    assert passed[-1].method == "ping"
+    assert passed[-1]["method"] == "ping"
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,16 @@
 """One client on a byte stream of lines: frames, screens and batches messages for the SDK's server."""
 
-import asyncio
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
-import anyio
-from mcp.shared.message import ServerMessageMetadata, SessionMessage
-from mcp_types import JSONRPCError, JSONRPCNotification, JSONRPCRequest, JSONRPCResponse
+from mcp.server import Server
 
 from spanway import exactjson
 from spanway.observing.wire import WireLog
 from spanway.protocol import messages
+from spanway.protocol.conversation import Conversation
 from spanway.protocol.messages import Message, RejectedError
 
 
@@ -24,16 +21,13 @@ class _Batch:
 
 
 class Lines:
-    """Is itself the stream that the server writes to, and has the one that it reads as `incoming`."""
-
-    def __init__(self, write: Callable[[bytes], None], wire: WireLog) -> None:
-        self._deliver, self.incoming = anyio.create_memory_object_stream[SessionMessage | Exception](math.inf)
+    def __init__(self, server: Server[Any], write: Callable[[bytes], None], wire: WireLog) -> None:
+        self.conversation = Conversation(server, self._reply)
         self._write = write
         self._wire = wire
         self._line = bytearray()
         self._head_of_overlong: bytes | None = None
         self._version: str | None = None
-        self._unanswered: dict[str | int, _Batch | None] = {}
 
     def received(self, data: bytes) -> None:
         *ends, rest = data.split(b"\n")
@@ -53,32 +47,6 @@ class Lines:
                 self._take(messages.parse(line))
         except RejectedError as rejection:
             self._reply(rejection.reply)
-
-    async def until_answered(self) -> None:
-        while self._unanswered:
-            await asyncio.sleep(0.01)
-
-    def close(self) -> None:
-        """Ends the server's input, which cancels whatever it is still working on."""
-        self._deliver.close()
-
-    async def send(self, item: SessionMessage, /) -> None:
-        message = item.message
-        if isinstance(message, JSONRPCResponse):
-            self._settle(message.id, {"jsonrpc": "2.0", "id": message.id, "result": message.result})
-        elif isinstance(message, JSONRPCError) and message.id is not None:
-            self._settle(message.id, message.model_dump(mode="json", by_alias=True, exclude_unset=True))
-        else:
-            self._reply(message.model_dump(mode="json", by_alias=True, exclude_unset=True))
-
-    async def aclose(self) -> None:
-        return
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, exc_type: object, exc_val: object, exc_tb: object) -> None:
-        return
 
     def _add(self, data: bytes) -> None:
         self._line += data
@@ -101,27 +69,14 @@ class Lines:
             self._reply(replies)
 
     def _pass_on(self, message: Message, batch: _Batch | None) -> None:
-        if messages.is_request(message):
-            if message["method"] == "initialize":
-                self._version = (message.get("params") or {}).get("protocolVersion")
-            self._unanswered[message["id"]] = batch
-            metadata = ServerMessageMetadata(on_request_unanswered=partial(self._cancelled, message["id"]))
-            item = SessionMessage(JSONRPCRequest.model_validate(message), metadata)
-        else:
-            kind = (
-                JSONRPCNotification if "method" in message else JSONRPCError if "error" in message else JSONRPCResponse
-            )
-            item = SessionMessage(kind.model_validate(message))
-        try:
-            self._deliver.send_nowait(item)
-        except (anyio.ClosedResourceError, anyio.BrokenResourceError):
-            return  # The server is on its way out.
+        if not messages.is_request(message):
+            self.conversation.note(message)
+            return
+        if message["method"] == "initialize":
+            self._version = (message.get("params") or {}).get("protocolVersion")
+        self.conversation.request(message, partial(self._settle, batch))
 
-    async def _cancelled(self, id: str | int) -> None:
-        self._settle(id, None)
-
-    def _settle(self, id: str | int, reply: Message | None) -> None:
-        batch = self._unanswered.pop(id, None)
+    def _settle(self, batch: _Batch | None, reply: Message | None) -> None:
         if batch is None:
             if reply:
                 self._reply(reply)

@@ -18,19 +18,10 @@ _LAST_REPLIES = 0.4
 async def serve_stdio(deployment: Deployment, caller: Caller) -> None:
     server, ended = BridgeServer(deployment, caller), asyncio.Event()
     async with pipes.standard_output(ended.set) as write:
-        lines = Lines(write, WireLog(lambda: deployment.catalog.every_mask))
-
-        async def close_when_ended() -> None:
-            await ended.wait()
-            lines.end_line()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(lines.until_answered(), _LAST_REPLIES)
-            lines.close()
-
+        lines = Lines(server, write, WireLog(lambda: deployment.catalog.every_mask))
         with on_signals(ended.set, "SIGTERM", "SIGINT"):
-            async with pipes.standard_input(lines.received, ended.set):
-                closer = asyncio.create_task(close_when_ended())
-                try:
-                    await server.run(lines.incoming, lines, server.create_initialization_options())
-                finally:
-                    closer.cancel()
+            async with lines.conversation.running(), pipes.standard_input(lines.received, ended.set):
+                await ended.wait()
+                lines.end_line()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(lines.conversation.until_answered(), _LAST_REPLIES)

@@ -7,10 +7,10 @@ from sqlalchemy.exc import ArgumentError
 
 from spanway.adapter import ConfigError, Credential
 from spanway.config.sources import Tls
-from spanway_adapters.sql.files import engine_of_file
+from spanway_adapters.sql.files import engine_of_file, holds
 
 AT = ("database",)
-FILE_ENGINES = ("sqlite", "duckdb")
+FILE_ENGINES = {"sqlite": "SQLite", "duckdb": "DuckDB"}
 _SPELLINGS = {"postgres": "postgresql", "sqlite3": "sqlite"}
 _ENCODE = "Write it as postgresql://user:password@host:5432/name, and percent-encode any of @ : / ? # in the password."
 
@@ -18,18 +18,16 @@ _ENCODE = "Write it as postgresql://user:password@host:5432/name, and percent-en
 def locate(database: str, folder: Path) -> URL:
     """The URL that a setting stands for. That of a file holds its absolute path, and the file exists."""
     if "://" not in database:
-        path = _existing(database, folder)
-        if (engine := engine_of_file(path)) is None:
-            raise ConfigError(f"{path} is neither a SQLite nor a DuckDB file.", at=AT)
-        return URL.create(engine, database=str(path))
+        engine = engine_of_file(folder / Path(database).expanduser()) or "sqlite"
+        return URL.create(engine, database=_file(database, folder, engine))
     url = _parsed(database)
-    if url.drivername.partition("+")[0] not in FILE_ENGINES:
+    if (engine := url.drivername.partition("+")[0]) not in FILE_ENGINES:
         return url
     name = (url.database or "").removeprefix("file:")
     if url.host or name in ("", ":memory:"):
         example = f"{url.drivername}:///relative/path or {url.drivername}:////absolute/path"
         raise ConfigError("The database URL names no file.", f"Write it as {example}.", at=AT)
-    return url.set(database=str(_existing(name, folder)))
+    return url.set(database=_file(name, folder, engine))
 
 
 def logged_in(url: URL, credential: Credential | None) -> URL:
@@ -63,8 +61,14 @@ def _parsed(database: str) -> URL:
     return url.set(drivername=engine + plus + driver)
 
 
-def _existing(name: str, folder: Path) -> Path:
+def _file(name: str, folder: Path, engine: str) -> str:
     path = (folder / Path(name).expanduser()).absolute()
     if not path.is_file():
         raise ConfigError(f"There is no database file {path}.", "Check the path: Spanway creates no database.", at=AT)
-    return path
+    try:
+        if not holds(path, engine):
+            hint = "Give a SQLite or DuckDB file that is not encrypted, or a database URL."
+            raise ConfigError(f"{path} is not a {FILE_ENGINES[engine]} database.", hint, at=AT)
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read: {error.strerror}.", "Check its permissions.", at=AT) from None
+    return str(path)

@@ -1,5 +1,7 @@
 """An engine's error as something that a model, or an operator, can act on."""
 
+from collections.abc import Sequence
+
 from spanway.adapter import CallError
 from spanway.errors import Code, did_you_mean
 from spanway_adapters.sql.dialects.base import Dialect, EngineError, Fault
@@ -20,7 +22,7 @@ def explained(error: EngineError, dialect: Dialect, sight: Sight | None = None, 
     if error.fault in ("login", "unreachable"):
         return _no_connection(error, dialect)
     if sight and error.fault == "no table" and error.name:
-        return sight.no_table(error.name)
+        return _no_table(error.name, sight, dialect)
     code, hint = _ANSWERS.get(error.fault, ("invalid_arguments", "Correct the statement and try again."))
     message = error.message[:_LONGEST]
     if sight and not sight.restricted:
@@ -29,6 +31,13 @@ def explained(error: EngineError, dialect: Dialect, sight: Sight | None = None, 
     if sight and error.fault == "no column":
         hint = _nearest_column(error.name, sight, sql, dialect)
     return CallError(code, message if message.endswith((".", "!", "?")) else f"{message}.", hint)
+
+
+def with_masks(error: CallError, masked: Sequence[str]) -> CallError:
+    """A masked number or date is text, which the engine's own words would not explain."""
+    if not masked or error.code not in ("invalid_arguments", "upstream_error"):
+        return error
+    return CallError(error.code, error.message, f"{error.hint} Masked, and so the text '***': {', '.join(masked)}.")
 
 
 def _no_connection(error: EngineError, dialect: Dialect) -> CallError:
@@ -40,6 +49,13 @@ def _no_connection(error: EngineError, dialect: Dialect) -> CallError:
         return CallError("unavailable", message, "Check the user name and the password.")
     hint = "Check that it is running, and the URL's host, port and name." if url.host else "Check the database setting."
     return CallError("unavailable", f"Cannot connect to {dialect.title} at {place}: {reason}.", hint)
+
+
+def _no_table(name: str, sight: Sight, dialect: Dialect) -> CallError:
+    error = sight.no_table(name)
+    if (meant := sight.find(name)) and dialect.spell(meant.name) != meant.name:
+        return CallError(error.code, error.message, f"Did you mean {dialect.spell(meant.name)}? It needs the quotes.")
+    return error
 
 
 def _nearest_column(name: str, sight: Sight, sql: str, dialect: Dialect) -> str:

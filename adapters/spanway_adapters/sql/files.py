@@ -18,6 +18,11 @@ def engine_of_file(path: Path) -> str | None:
     return _SUFFIXES.get(path.suffix.lower())
 
 
+def holds(path: Path, engine: str) -> bool:
+    """Raises OSError. To SQLite an empty file is an empty database."""
+    return _by_content(path) == engine or (engine == "sqlite" and not path.stat().st_size)
+
+
 def _by_content(path: Path) -> str | None:
     # Closing a file drops every lock that this process holds on it, so a database is opened here only once.
     identity = path.resolve(), path.stat().st_ino

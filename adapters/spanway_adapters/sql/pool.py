@@ -13,7 +13,7 @@ T = TypeVar("T")
 LONGEST_QUEUE = 1000
 _IDLE_SECONDS = 60
 # A connection that fails this soon was dead when it was taken. One that fails later was ended on purpose.
-_STALE_SECONDS = 1.0
+_STALE_SECONDS = 5.0
 
 
 class Pool:

@@ -12,6 +12,9 @@ _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "infinity": "Infinity", "-inf": 
 _LEADING_ZEROS = re.compile(r"^0+(?=\d)")
 _WHOLE_HOURS = re.compile(r"(:\d\d(?:\.\d+)?[+-]\d\d)$")
 _BEFORE_CHRIST = re.compile(r" \(?BC\)?")
+_SIGNED_YEAR = re.compile(r"([+-]\d{4,9}|0000(?!-00))(-\d\d-\d\d)(T.*)?")
+_DURATION = re.compile(r"P(?:#Y)?(?:#M)?(?:#W)?(?:#D)?(?:T(?:#H)?(?:#M)?(?:#S)?)?".replace("#", r"(-?[\d.]+)"))
+_UNITS = ("years", "months", "weeks", "days", "hours", "minutes", "seconds")
 _LONGEST_INT = 4000  # Python refuses to convert many more digits.
 
 
@@ -61,6 +64,29 @@ def duration(months: int, days: int, seconds: Decimal) -> str:
     parts = ((hours, "H"), (minutes, "M"), (seconds, "S"))
     time = "".join(f"{count.normalize():f}{unit}" for count, unit in parts if count)
     return f"P{date}T{time}" if time else f"P{date or 'T0S'}"
+
+
+def sql_moment(iso: str) -> str:
+    """The reverse of `moment`, for the years that engines do not read in ISO 8601."""
+    if not (parts := _SIGNED_YEAR.fullmatch(iso)):
+        return iso
+    year, rest = int(parts[1]), (parts[3] or "").replace("T", " ")
+    return f"{year:04}{parts[2]}{rest}" if year > 0 else f"{1 - year:04}{parts[2]} (BC){rest}"
+
+
+def sql_interval(iso: str) -> str:
+    """The reverse of `duration`. Anything else is left for the engine to read."""
+    if not (parts := _DURATION.fullmatch(iso)):
+        return iso
+    return " ".join(f"{count} {unit}" for count, unit in zip(parts.groups(), _UNITS, strict=True) if count) or iso
+
+
+def sql_clock(iso: str) -> str:
+    """A duration without a date part as `[-]H:MM:SS`."""
+    if not iso.startswith("PT") or not (parts := _DURATION.fullmatch(iso)):
+        return iso
+    hours, minutes, seconds = (count.lstrip("-") for count in parts.groups("0")[-3:])
+    return f"{'-' if '-' in iso else ''}{hours}:{minutes}:{seconds}"
 
 
 def clock_seconds(text: str) -> Decimal:

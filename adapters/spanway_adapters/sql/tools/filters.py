@@ -18,6 +18,12 @@ _NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d{1,4})?", re.ASCII)
 _DIRECTION = re.compile(r"(?:(-)|\+)?(.+?)(?:\s+(?:asc|(desc)))?", re.IGNORECASE | re.DOTALL)
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 _SPELT_AS_TEXT = ("text", "enum", "uuid", "float", "date", "time", "timestamp", "interval")
+_FROM_ISO = {
+    "date": values.sql_moment,
+    "timestamp": values.sql_moment,
+    "time": values.sql_clock,
+    "interval": values.sql_interval,
+}
 
 
 class Test(NamedTuple):
@@ -102,6 +108,8 @@ class Binder:
         self.bind(column, value)
 
     def bind(self, column: Column, value: Any) -> None:
+        if isinstance(value, str) and column.kind in _FROM_ISO and not self._loosely_typed:
+            value = _FROM_ISO[column.kind](value)
         try:
             self._add(None if value is None else _suited(column, value))
         except ValueError:

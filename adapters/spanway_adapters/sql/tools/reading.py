@@ -99,8 +99,7 @@ class ReadTable(TableTool[PagePlan]):
             return value is not None
         if self.database.dialect.loosely_typed and isinstance(cell, bytes) != (column.kind == "binary"):
             return False
-        odd_year = column.kind in ("date", "timestamp") and value.startswith(("+", "-", "0000"))
-        return len(value) <= _LONGEST_KEY and "\ufffd" not in value and not odd_year
+        return len(value) <= _LONGEST_KEY and "\ufffd" not in value
 
 
 def _total_order(asked: Sequence[Ordering], relation: Relation) -> tuple[Ordering, ...]:

@@ -122,6 +122,8 @@ def _bindable(value: Any) -> Any:
     if isinstance(value, float):
         written = digits(value)
         return Decimal(written) if "e" not in written.lower() and len(written) <= _MOST_DIGITS else float(value)
+    if isinstance(value, int) and abs(value) >= 10**_MOST_DIGITS:
+        return str(value)
     if isinstance(value, list):
         return [_bindable(item) for item in value]
     return exactjson.dumps(value) if isinstance(value, dict) else value

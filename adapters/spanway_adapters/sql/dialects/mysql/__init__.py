@@ -1,6 +1,7 @@
 """MySQL and MariaDB."""
 
 import ssl
+from functools import cached_property
 from typing import Any
 
 from sqlalchemy.dialects.mysql.base import MySQLDialect
@@ -28,11 +29,13 @@ class MySql(Dialect):
 
     def _options(self, url: URL) -> dict[str, Any]:
         _, given = MySQLDialect_pymysql().create_connect_args(url)
-        return {"connect_timeout": CONNECT_SECONDS, **given, **({"ssl": self._tls_context()} if self.tls else {})}
+        return {"connect_timeout": CONNECT_SECONDS, **given, **({"ssl": self._tls_context} if self.tls else {})}
 
+    @cached_property
     def _tls_context(self) -> ssl.SSLContext:
         try:
             context = ssl.create_default_context(cafile=self.tls.get("ca"))
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # The certificates that MySQL makes itself fail this.
             if "cert" in self.tls:
                 context.load_cert_chain(self.tls["cert"], self.tls.get("key"))
         except OSError as error:

@@ -137,7 +137,7 @@ class MySqlConnection(BlockingConnection):
         self.usable, self._killed = False, True
         with contextlib.suppress(pymysql.Error, OSError):
             options = {**self._options, "read_timeout": self._options["connect_timeout"]}
-            with pymysql.connect(**options) as other:
+            with Driver(**options) as other:
                 other.query(f"kill connection {self._number}")
 
     def _close(self) -> None:

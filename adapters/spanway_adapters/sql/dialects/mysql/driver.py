@@ -1,6 +1,8 @@
 """PyMySQL, taught to let a huge row pass without holding it. All use of its private parts is here."""
 
+import ssl
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import pymysql
@@ -13,6 +15,14 @@ _CHUNK = 1 << 20
 
 class _LongRowError(Exception):
     """The header of a full packet has been read, so the row goes on in further ones."""
+
+
+@cache
+def _unverified() -> ssl.SSLContext:
+    """What the driver uses when no TLS is asked for, less the authorities that it would load for each connection."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
 
 
 class Driver(pymysql.Connection):
@@ -42,6 +52,10 @@ class Driver(pymysql.Connection):
         """Forget the unread rows, which the driver would otherwise read to their end when it lets go of them."""
         if self._result:
             self._result.unbuffered_active = False
+
+    def _create_ssl_ctx(self, options: Any) -> ssl.SSLContext:
+        context: ssl.SSLContext = super()._create_ssl_ctx(options) if options else _unverified()  # type: ignore[misc]
+        return context
 
     def _read_bytes(self, count: int) -> bytes:
         if count == MAX_PACKET_LEN:

@@ -142,6 +142,6 @@ class PostgresCatalog(QueriedCatalog):
         found: dict[Power, str] = {}
         if superuser or roles:
             found["administer"] = "do anything, as a superuser" if superuser else f"act as {roles}"
-        if writable:
+        if writable and not superuser:
             found["write"] = f"write to {writable} of the tables"
         return found

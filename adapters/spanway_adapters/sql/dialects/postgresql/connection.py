@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 import psycopg
-from psycopg.pq import DiagnosticField, ExecStatus, TransactionStatus
+from psycopg.pq import ConnStatus, DiagnosticField, ExecStatus, TransactionStatus
 from psycopg.pq.abc import PGresult
 
 from spanway_adapters.sql.dialects.base import STOP_SECONDS, Connection, EngineError, Fault
@@ -37,6 +37,7 @@ _FAULTS: dict[str, Fault] = {
     "42501": "denied",
     "25006": "denied",
     "57014": "timeout",
+    "08P01": "malformed",
     **dict.fromkeys(("08", "57", "25P03"), "lost"),
     **dict.fromkeys(("40", "53", "55P03"), "busy"),
     **dict.fromkeys(("0A", "3F", "42"), "malformed"),
@@ -94,15 +95,14 @@ class PostgresConnection(Connection):
         sql, values, types = bind(statement)
         self._failure = None
         try:
-            try:
-                await self._send(sql, values, types)
-                return await self._collect(collector)
-            finally:
-                if self.usable and (self._in_flight or (not self._writes and self._pq.transaction_status != _IDLE)):
-                    await self._recover()
+            await self._send(sql, values, types)
+            return await self._collect(collector)
         except psycopg.Error as error:
             self.close()
             raise (_translated(self._failure) if self._failure else EngineError("lost", str(error))) from None
+        finally:
+            if self.usable and (self._in_flight or (not self._writes and self._pq.transaction_status != _IDLE)):
+                await self._recover()
 
     async def _send(self, sql: bytes, values: list[bytes | None], types: list[int]) -> None:
         """The extended protocol takes one statement only. The rollback undoes any setting that a read made."""
@@ -156,11 +156,14 @@ class PostgresConnection(Connection):
                 self._in_flight = False
             elif result.status == _FAILED and self._failure is None:
                 self._failure = result
+                if _translated(result).fault == "lost":
+                    raise psycopg.OperationalError("the session has ended")
         return result
 
     async def _drain(self, most: int = -1) -> None:
         while self._in_flight and most:
-            await self._next()
+            if await self._next() is None and self._pq.status == ConnStatus.BAD:
+                raise psycopg.OperationalError("the server closed the connection")
             most -= 1
 
     async def _recover(self) -> None:

@@ -10,11 +10,18 @@ from spanway_adapters.sql.dialects.sqlite.catalog import SqliteCatalog
 from spanway_adapters.sql.dialects.sqlite.connection import SqliteConnection
 
 
+def _compiler() -> SQLiteDialect:
+    """Quotes with backticks, since SQLite takes a name in double quotes that is no column for a string."""
+    compiler = SQLiteDialect(paramstyle="named")
+    compiler.identifier_preparer = compiler.preparer(compiler, initial_quote="`", escape_quote="`")
+    return compiler
+
+
 class Sqlite(Dialect):
     name = "sqlite"
     title = "SQLite"
     catalog = SqliteCatalog()
-    compiler = SQLiteDialect(paramstyle="named")
+    compiler = _compiler()
     explain = "EXPLAIN QUERY PLAN "
     takes_login = False
     loosely_typed = True

@@ -61,6 +61,11 @@ class Engine:
         database.run(*statements)
         return database
 
+    @contextlib.contextmanager
+    def tidying(self):
+        """The databases that are made inside this are not used after it."""
+        yield self
+
     def prepare(self, name):
         pass
 
@@ -124,7 +129,20 @@ class Postgres(Server):
     SESSIONS = """select pid, case when state <> 'idle' then query end from pg_stat_activity
         where datname = current_database() and application_name = 'spanway' and backend_type = 'client backend'"""
     KILL = "select pg_terminate_backend({}, 5000)"
+    EMPTY = """do $$ declare name text; begin
+        perform pg_terminate_backend(pid) from pg_stat_activity
+            where datname = current_database() and pid <> pg_backend_pid();
+        for name in select nspname from pg_namespace where nspname !~ '^(pg_|information_schema)' loop
+            execute format('drop schema %I cascade', name);
+        end loop;
+        create schema public;
+        grant usage on schema public to public;
+    end $$"""
     stop_signal = signal.SIGINT
+
+    def __init__(self, name, folder):
+        super().__init__(name, folder)
+        self._made, self._spare = [], []
 
     def initialise(self):
         (self.folder / "password").write_text(PASSWORD)
@@ -141,7 +159,18 @@ class Postgres(Server):
         return psycopg.connect(self.url(name), autocommit=True)
 
     def prepare(self, name):
-        Database(self, self.HOME).run(f"create database {name}")
+        # A database is hundreds of files, which are slow to make and slower to delete.
+        reuse = self._spare and f"alter database {self._spare.pop()} rename to {name}"
+        Database(self, self.HOME).run(reuse or f"create database {name}")
+        self._made.append(name)
+
+    @contextlib.contextmanager
+    def tidying(self):
+        earlier = len(self._made)
+        yield self
+        while len(self._made) > earlier:
+            Database(self, name := self._made.pop()).run(self.EMPTY, f"alter database {name} reset all")
+            self._spare.append(name)
 
 
 class MySql(Server):

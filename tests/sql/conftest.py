@@ -31,7 +31,8 @@ def engines():
 
 @pytest.fixture
 def engine(request, engines):
-    return engines(request.param)
+    with engines(request.param).tidying() as engine:
+        yield engine
 
 
 @pytest.fixture

@@ -117,6 +117,8 @@ async def test_a_hidden_table_answers_as_a_missing_one(engine):
             "select 'payroll'::regclass",
             "select ('payroll'::text).regtype",
             "select to_regclass('payroll')",
+            "select regclasssend('payroll')",
+            "select '{payroll}'::_regclass",
         ]
     async with governed(present, exclude=["pay*"]) as one, governed(absent, exclude=["pay*"]) as other:
         for sql in statements:
@@ -174,6 +176,20 @@ async def test_partitions_and_inheritance_do_not_reach_round_a_rule(engine):
             assert (await client.error("db_query", sql=f"select * from {table}"))["code"] == "denied"
     async with governed(database, row_rules={"person": "rep = :employee"}, **policy) as client:
         assert (await client.error("db_query", sql="select * from guest"))["code"] == "denied"
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_hidden_table_that_is_named_like_a_keyword_is_no_type(engine):
+    database = shop(engine, "create table document (canary text)", "create table zone (id integer)")
+    async with governed(database, exclude=["document", "zone"]) as client:
+        assert "No type" in (await client.error("db_query", sql="select (null::document).*"))["message"]
+        assert await rows(client, "select now() at time zone 'UTC' is null") == [[False]]
+
+
+@pytest.mark.engines("postgresql")
+async def test_an_error_says_when_a_mask_may_be_its_cause(engine):
+    async with governed(shop(engine)) as client:
+        assert "customer.credit" in (await client.error("db_query", sql="select sum(credit) from customer"))["hint"]
 
 
 @pytest.mark.engines("sqlite")

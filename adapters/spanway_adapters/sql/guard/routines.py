@@ -38,8 +38,9 @@ class Routine:
     """Whether it can be called with one argument."""
 
 
+_LOOKUPS = ", ".join(sorted(vocabulary.LOOKUP_TYPES))
 # pg_proc calls every aggregate immutable, so an aggregate is judged by the functions that it is made of.
-_POSTGRESQL = """
+_POSTGRESQL = f"""
 with routine as (
     select pronamespace as namespace, proname as name, oid, oid as code,
         pronargs - pronargdefaults <= 1 and pronargs > 0 as unary, 'pg_proc'::regclass as class from pg_proc
@@ -48,7 +49,8 @@ with routine as (
 )
 select distinct n.nspname::text, r.name::text,
     case when r.oid < 16384 then 'builtin' when d.objid is not null then 'extension' else 'user' end,
-    case when a.aggfnoid is null or r.oid < 16384 then p.provolatile::text else (
+    case when p.provolatile = 'i' and p.proargtypes::oid[]::regtype[] && '{{{_LOOKUPS}}}' then 's'
+        when a.aggfnoid is null or r.oid < 16384 then p.provolatile::text else (
         select max(provolatile::text) from pg_proc where oid in (a.aggtransfn, a.aggfinalfn, a.aggcombinefn,
             a.aggmtransfn, a.aggminvtransfn, a.aggmfinalfn)) end,
     n.nspname = any (current_schemas(true)) or n.nspname in (select rolname from pg_roles), r.unary

@@ -11,6 +11,9 @@ TYPES = words("""
     bigint binary bit boolean char character date datetime dec decimal double float int integer interval national nchar
     numeric nvarchar precision real second smallint time timestamp varbinary varchar varying""")
 
+# PostgreSQL looks a string up in its catalog to make it one of these.
+LOOKUP_TYPES = words("regclass regnamespace regoper regoperator regproc regprocedure regrole regtype")
+
 SYNTAX = TYPES | words("""
     against all and any array as asymmetric at bernoulli between both by case conflict cube default distinct div else
     escape except exclude exists filter first for from glob group groups having ilike in index intersect is join key

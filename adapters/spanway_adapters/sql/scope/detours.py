@@ -7,12 +7,12 @@ from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Outline, Tokens
 from spanway_adapters.sql.guard.routines import Use
 from spanway_adapters.sql.guard.tokens import Token, at, dotted, split
-from spanway_adapters.sql.guard.vocabulary import SYNTAX
+from spanway_adapters.sql.guard.vocabulary import LOOKUP_TYPES, SYNTAX
 from spanway_adapters.sql.scope.restrictions import Restrictions
 
-# Casting a string to one of these looks it up in the catalog.
-_LOOKUP_TYPES = words("regclass regnamespace regoper regoperator regproc regprocedure regrole regtype")
+_LOOKUPS = LOOKUP_TYPES | {f"_{name}" for name in LOOKUP_TYPES}
 _BEFORE_STRINGS = SYNTAX | words("similar uescape path version b x n")
+_RESERVED = words("and case else from in like or select then when where")
 
 
 def check_detours(outline: Outline, functions: Iterable[Use], restrictions: Restrictions) -> None:
@@ -32,14 +32,22 @@ def check_detours(outline: Outline, functions: Iterable[Use], restrictions: Rest
 
 def _check_types(outline: Outline, restrictions: Restrictions) -> None:
     """Each table is a type too, so `NULL::payroll` would tell that it exists and what its columns are."""
-    known = restrictions.schema.types - _LOOKUP_TYPES
+    known = restrictions.schema.types - _LOOKUPS
     # A member that is no column is tried as a cast, and an array's type is its element's with _ in front.
-    members = [each for each in outline.possible_calls if each.name in _LOOKUP_TYPES or each.name.startswith("_")]
+    members = [each for each in outline.possible_calls if each.name in _LOOKUPS or each.name.startswith("_")]
     columns = {column.name for relation in (restrictions.relations if members else ()) for column in relation.columns}
     for token in [*_types(outline), *(each for each in members if each.name not in columns)]:
-        if token.name not in known and not (token.kind == "word" and token.name in _BEFORE_STRINGS):
+        if token.name not in known and not _is_syntax(token, restrictions):
             hint = did_you_mean(token.name, known, "Under this policy a table's name cannot be used as a type.")
             raise CallError("invalid_arguments", f'No type "{token.spelling}".', hint)
+
+
+def _is_syntax(token: Token, restrictions: Restrictions) -> bool:
+    """Some of these words, such as DOCUMENT, can name a table too."""
+    if token.kind != "word" or token.name not in _BEFORE_STRINGS:
+        return False
+    namesakes = (relation for relation in restrictions.schema.relations.values() if relation.name == token.name)
+    return token.name in _RESERVED or all(map(restrictions.shows, namesakes))
 
 
 def _types(outline: Outline) -> Iterator[Token]:
@@ -47,7 +55,7 @@ def _types(outline: Outline) -> Iterator[Token]:
     for position, token in enumerate(tokens):
         if token.keyword == "::":
             yield from dotted(tokens, position + 1)[-1:]
-        elif token.name and at(tokens, position + 1).kind == "string":
+        elif token.name and at(tokens, position + 1).kind == "string" and at(tokens, position - 1).keyword != "time":
             yield token
     for group in outline.column_lists:
         yield from _defined(group.inside)

@@ -74,9 +74,8 @@ def _check_form(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
         # Anything more might be an alias that we did not take for one, or a hint that sorts by a masked column.
         named = outline.written.clauses["" if outline.verb == "update" else "from"]
         if named[-1] is not target.handle or not target.handle.name:
-            raise CallError(
-                "denied", f"Under this policy a write names {label} and at most an alias.", "Drop the rest."
-            )
+            message = f"Under this policy a write names {label} and at most an alias."
+            raise CallError("denied", message, "Drop what follows.")
 
 
 def _check_cascades(rewrite: Rewrite, relation: Relation) -> None:
@@ -91,8 +90,10 @@ def _check_cascades(rewrite: Rewrite, relation: Relation) -> None:
     while waiting:
         parent, changed = waiting.pop()
         for child, key in restrictions.schema.referrers.get(parent.key, ()):
-            # A string can name a column in SQLite, and then we do not know which.
-            if not key.cascades or not (changed is None or changed & {"", *map(loosely, key.target_columns)}):
+            # In SQLite a string or rowid can name the column too.
+            if not key.cascades or not (
+                changed is None or changed & {"", *_KEY_ALIASES, *map(loosely, key.target_columns)}
+            ):
                 continue
             if restrictions.hidden(child) or restrictions.on(child).rules:
                 message = f"A change to {relation.label} could cascade to rows that the policy withholds."

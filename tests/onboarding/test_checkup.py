@@ -54,6 +54,10 @@ async def test_a_list_that_is_too_long_for_common_clients_is_a_warning(tmp_path,
     assert "search finds all 50" in (await remarks(tmp_path, "ok", sources={"api": many}))["tools"]
 
 
+async def test_a_pin_that_matches_nothing_is_a_warning(tmp_path, many):
+    assert "api_get7" in (await remarks(tmp_path, "warning", sources={"api": many}, pin=["api_gte7"]))["pin"]
+
+
 async def test_a_source_that_no_role_names_is_a_warning(shop):
     warnings = await remarks(shop, "warning", sources={"db": {"database": "shop.db"}}, roles={"monitor": {}})
     assert "nobody can use it" in warnings["roles"]

@@ -37,6 +37,7 @@ async def check_up(loaded: Loaded, tell: Callable[[str], None]) -> list[Remark]:
         for name, attempt in deployment.sources.attempts.items():
             tell(f"Checking {name}")
             found += [(name, finding) async for finding in _of_source(loaded, attempt, views)]
+        found += [(None, finding) for finding in catalog.findings()]
         found += [(None, finding) for view in views for finding in _of_list(view)]
         found += [(None, finding) async for finding in _of_services(deployment)]
     return list(dict.fromkeys(Remark(source, one.kind, one.subject, one.message) for source, one in found))

@@ -86,6 +86,7 @@ async def test_an_echo_is_struck_in_any_spelling(serve, api, status):
         said = "".join(block.text for block in (await client.call("api_op")).blocks)
 
     assert "4471" not in said and "kept" in said
+    assert status == 401 or '"masked":["credential"]' in said
 
 
 async def test_no_cookie_is_kept(serve, api):

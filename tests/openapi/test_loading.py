@@ -227,6 +227,7 @@ async def test_a_wrong_url_is_a_mistake_and_a_failing_server_is_not(api, status,
         await discover(f"{api.url}/api.json?signature=private")
 
     assert str(status) in str(raised.value) and "private" not in str(raised.value)
+    assert error is CallError or raised.value.remote
 
 
 async def test_the_document_behind_swagger_ui_is_found_through_its_script(api):

@@ -49,7 +49,8 @@ class OpenApiAdapter(Adapter[OpenApiSettings]):
         try:
             document = await loader.load()
         except ConfigError as error:
-            raise ConfigError(error.message, error.hint, at=error.at or ("openapi",)) from None
+            remote = urls.is_remote(settings.openapi) and not error.at
+            raise ConfigError(error.message, error.hint, at=error.at or ("openapi",), remote=remote) from None
         self._service, inventory = await asyncio.to_thread(self._read, document, loader.findings)
         self._document = document
         return inventory

@@ -122,7 +122,7 @@ class ApiOperation(Operation[Request]):
         reply, login = await self.service.client.call(plan, self.origin, key_place, context)
         if results.failed(plan, reply):
             raise results.error_of(plan, reply, login)
-        result = Result(results.content_of(plan, reply, login), results.notices_of(reply))
+        result = results.result_of(plan, reply, login)
         linked = "link" in reply.headers and not (self.writes or self._paging)
         return self.pager.paged(result, plan, reply) if self.paged or linked else result
 
@@ -133,13 +133,13 @@ class ApiOperation(Operation[Request]):
     def _barred_paths(self, grant: Grant) -> list[re.Pattern[str]]:
         """The paths that arguments must not make: that of a hidden `/users/admin`, for `/users/{name}`."""
         if (barred := self._barred.get(grant)) is None:
-            own = self.endpoint
+            own, hidden = self.endpoint, self.service.hidden_from(grant)
             barred = self._barred[grant] = [
                 paths.pattern(other.endpoint.path.rstrip("/"), re.IGNORECASE)
                 for other in (self.service.operations if "{" in own.path else ())
-                if other.endpoint.method == own.method
+                if (other.writes > self.writes or other in hidden)
+                and other.endpoint.method == own.method
                 and paths.shadows(other.endpoint.path, own.path)
-                and (other.writes > self.writes or not other.offered(grant))
             ]
         return barred
 

@@ -4,7 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
+from spanway.adapter import Grant
 from spanway_adapters.openapi.document.model import Api, Place
 from spanway_adapters.openapi.http.client import Client
 from spanway_adapters.openapi.schemas.shapes import Shapes
@@ -26,6 +28,12 @@ class Service:
     home: str
     """The only origin that a credential may go to; empty when the operator has chosen the servers."""
     operations: list["ApiOperation"] = field(default_factory=list)
+    _hidden: WeakKeyDictionary[Grant, set["ApiOperation"]] = field(default_factory=WeakKeyDictionary)
+
+    def hidden_from(self, grant: Grant) -> set["ApiOperation"]:
+        if grant not in self._hidden:
+            self._hidden[grant] = {each for each in self.operations if not each.offered(grant)}
+        return self._hidden[grant]
 
     @cached_property
     def suppliers(self) -> Suppliers:

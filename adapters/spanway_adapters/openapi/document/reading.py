@@ -15,6 +15,8 @@ from spanway_adapters.openapi.document.routes import route
 from spanway_adapters.openapi.document.syntax import thaw
 
 _METHODS = {"get", "put", "post", "delete", "options", "head", "patch", "trace", "query"}
+_LONGEST_VERSION = 20
+"""A longer one is a timestamp or a commit, which tells a model nothing."""
 
 
 class Reader:
@@ -29,8 +31,9 @@ class Reader:
     def read(self) -> Api:
         info = mapping(self._document.member("info"))
         tags = map(mapping, sequence(self._document.member("tags")))
+        version = text(info.get("version"))
         return Api(
-            title=f"{text(info.get('title')) or 'API'} {text(info.get('version'))}".strip(),
+            title=f"{text(info.get('title')) or 'API'} {version if len(version) <= _LONGEST_VERSION else ''}".strip(),
             description=text(info.get("description")),
             tags={text(tag.get("name")): text(tag.get("description")) for tag in tags},
             endpoints=list(self._endpoints()),

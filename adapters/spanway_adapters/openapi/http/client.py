@@ -32,7 +32,6 @@ class Client:
         login = await self.logins.get(context.credential, key_place, context.caller)
         reply = await self._persist(request, home, login, context)
         if reply.status == 401 and login.token:
-            reply = login.strike_reply(reply)
             login = await self.logins.get(context.credential, key_place, context.caller, refused=login.token)
             reply = await self._persist(request, home, login, context)
         return login.strike_reply(reply), login

@@ -54,7 +54,9 @@ class Login:
             body = body.replace(secret.encode(), redaction.HIDDEN.encode())
         if any(secret in values for secret in self.secrets):
             headers = {name: self.strike(value) for name, value in headers.items()}
-        return reply if body is reply.body and headers is reply.headers else replace(reply, body=body, headers=headers)
+        if body == reply.body and headers is reply.headers:
+            return reply
+        return replace(reply, body=body, headers=headers, struck=body != reply.body)
 
 
 ANONYMOUS = Login()

@@ -22,6 +22,8 @@ class Reply:
     """Why the body is only the start of what the API had to send."""
     too_large: bool = False
     """The body passed the cap, and none of it was kept."""
+    struck: bool = False
+    """The body held the credential."""
 
 
 class BrokenError(Exception):

@@ -23,6 +23,7 @@ class Network:
         self._tls = tls or Tls()
         self._folder = folder
         self._wires: dict[tuple[str, bool], Wire] = {}
+        self._opening = asyncio.Lock()
 
     async def send(self, origin: str, outgoing: Outgoing, allowance: Allowance, *, as_self: bool = True) -> Reply:
         """The client certificate is a credential too, so it is shown only `as_self`."""
@@ -30,13 +31,14 @@ class Network:
         return await wire.send(outgoing, allowance)
 
     async def _open(self, origin: str, as_self: bool) -> "Wire":
-        await asyncio.to_thread(importlib.import_module, "spanway_adapters.openapi.http.wire")
-        from spanway_adapters.openapi.http.wire import Wire
+        """One caller at a time, or each of the first would load the authorities for itself."""
+        async with self._opening:
+            if (origin, as_self) not in self._wires:
+                await asyncio.to_thread(importlib.import_module, "spanway_adapters.openapi.http.wire")
+                from spanway_adapters.openapi.http.wire import Wire
 
-        context = await asyncio.to_thread(self.context, as_self=as_self)
-        if (origin, as_self) not in self._wires:
-            self._wires[origin, as_self] = Wire(origin, context)
-        return self._wires[origin, as_self]
+                self._wires[origin, as_self] = Wire(origin, await asyncio.to_thread(self.context, as_self=as_self))
+            return self._wires[origin, as_self]
 
     def context(self, *, as_self: bool = True) -> ssl.SSLContext:
         """Raises ConfigError for a file in `tls` that cannot be used."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
-from spanway.adapter import Binary, CallError, Json, Text
+from spanway.adapter import Binary, CallError, Json, Result, Text
 from spanway_adapters.openapi import media
 from spanway_adapters.openapi.http.credentials import Login
 from spanway_adapters.openapi.http.messages import Reply
@@ -31,7 +31,26 @@ _HINTS = {
 }
 
 
-def content_of(request: Request, reply: Reply, login: Login) -> Json | Text | Binary:
+def result_of(request: Request, reply: Reply, login: Login) -> Result:
+    content, notices = _content_of(request, reply), _notices_of(reply)
+    clean = _without_secrets(content, login)
+    return Result(clean, notices | {"masked": ["credential"]} if reply.struck or clean is not content else notices)
+
+
+def _without_secrets(content: Json | Text | Binary, login: Login) -> Json | Text | Binary:
+    """The bytes have been searched already, but a secret may show only once a charset or an escape is undone."""
+    if isinstance(content, Binary) or not login.secrets:
+        return content
+    text = Json(content.value).text if isinstance(content, Json) and "\\u" in content.text else content.text
+    if (clean := login.strike(text)) == text:
+        return content
+    if isinstance(content, Json):
+        with suppress(ValueError):
+            return Json.parse(clean)
+    return Text(clean)
+
+
+def _content_of(request: Request, reply: Reply) -> Json | Text | Binary:
     if not reply.body:
         told = {name: value for name, value in reply.headers.items() if not _UNTOLD_HEADERS.fullmatch(name)}
         return Json(told if request.method in ("HEAD", "OPTIONS") else None)
@@ -44,34 +63,28 @@ def content_of(request: Request, reply: Reply, login: Login) -> Json | Text | Bi
     if kind in ("any", "multipart") and _NOT_TEXT.search(body):
         return Binary(body, media.essence(declared) if kind == "multipart" else media.OCTETS)
     text = _decoded(body, declared)
-    # The bytes have been searched already, but in UTF-8 only.
-    text = text if len(text) == len(body) else login.strike(text)
     if maybe_json:
         with suppress(ValueError):
-            parsed = Json.parse(text)
-            # A secret spelt with escapes shows only once they are undone.
-            if login.secrets and "\\u" in text and (plain := Json(parsed.value).text) != login.strike(plain):
-                return Json.parse(login.strike(plain))
-            return parsed
+            return Json.parse(text)
     if kind == "json" and _NOT_TEXT.search(body):
         return Binary(body)
     return Text(text, media.essence(declared) if kind in ("text", "xml", "lines") else "text/plain")
 
 
-def notices_of(reply: Reply) -> dict[str, Any]:
+def _notices_of(reply: Reply) -> dict[str, Any]:
     notices: dict[str, Any] = {}
     if reply.status != 200 or not reply.body:
         notices["status"] = reply.status
     if location := reply.headers.get("location"):
         notices["location"] = location
-    if (total := total_of(reply)) is not None:
+    if (total := _total_of(reply)) is not None:
         notices["total"] = total
     if reply.cut:
         notices["truncated"] = reply.cut
     return notices
 
 
-def total_of(reply: Reply) -> int | None:
+def _total_of(reply: Reply) -> int | None:
     for name in _TOTALS:
         if (text := reply.headers.get(name, "")).isdecimal() and len(text) < 19:
             return int(text)
@@ -107,7 +120,7 @@ def error_of(request: Request, reply: Reply, login: Login) -> CallError:
 
 def _error_body(request: Request, reply: Reply, login: Login) -> Any:
     """JSON stays JSON when it is shortened, so that masks can find its members."""
-    content = content_of(request, reply, login) if reply.body else Text("")
+    content = result_of(request, reply, login).content if reply.body else Text("")
     if isinstance(content, Binary):
         return f"<{len(content.data):,} bytes of {content.media_type}>"
     if isinstance(content, Json):

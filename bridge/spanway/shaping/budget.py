@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from spanway import exactjson
+from spanway.abandoning import checkpoint
 from spanway.errors import CallError
 from spanway.tables import is_table
 
@@ -128,4 +129,5 @@ def _least_size(members: dict[str, Any], share: int, enough: int) -> int:
 
 
 def _size(value: Any) -> int:
+    checkpoint()
     return len(exactjson.encode(value))

@@ -11,6 +11,7 @@ from jmespath.functions import Functions
 from jmespath.visitor import Options, TreeInterpreter
 
 from spanway import exactjson
+from spanway.abandoning import checkpoint
 from spanway.errors import CallError
 from spanway.exactjson import ExactFloat
 
@@ -50,7 +51,10 @@ class _Meter:
 
     def step(self) -> None:
         self._steps += 1
-        if self._steps % 64 == 0 and time.thread_time() > self._until:
+        if self._steps % 64:
+            return
+        checkpoint()
+        if time.thread_time() > self._until:
             raise CallError("timeout", f"_select took over {CPU_SECONDS:g} seconds.", "Simplify it, or fetch less.")
 
     def spend(self, size: int) -> None:

@@ -1,6 +1,5 @@
 """The last stage of a call: mask the result, select from it, fit it to the budget and say how to go on."""
 
-import asyncio
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -8,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from spanway import exactjson
+from spanway.abandoning import in_thread
 from spanway.config.sources import Limits, Mask
 from spanway.errors import CallError
 from spanway.policy import masking
@@ -28,7 +28,7 @@ async def shape(result: Result, request: Shape, limits: Limits, mask: Mask, curs
     """What the caller gets. A write has happened by now, so only a read can fail here."""
     size, masked = _size(result.content), masking.applies(mask)
     if request.selection or request.seen or size > limits.result_bytes or (masked and size > _QUICK_TO_MASK):
-        result, step = await asyncio.to_thread(_shaped, result, request, limits.result_bytes, mask)
+        result, step = await in_thread(lambda: _shaped(result, request, limits.result_bytes, mask))
     elif masked:
         result, step = _shaped(result, request, limits.result_bytes, mask)
     else:

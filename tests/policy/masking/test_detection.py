@@ -120,3 +120,7 @@ def test_names_of_members_are_text_too_and_none_is_lost():
 def test_long_repetitive_text_does_not_hang(unit):
     text = "email @ 123456 " + unit * (300_000 // len(unit))
     assert mask_value(text, Mask(fields=("*mail*",), detect=EVERYTHING.detect)).startswith("email @ 123456")
+
+
+def test_nothing_is_missed_or_lost_in_a_long_text():
+    assert mask_value("ada@example.com, +1 415 555 2671\n" * 5000, EVERYTHING) == "***, ***\n" * 5000

@@ -4,9 +4,10 @@ Every pattern starts at the beginning of a run of its own characters or has a bo
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 
+from spanway.abandoning import checkpoint
 from spanway.config.sources import Detector
 from spanway.redaction import HIDDEN
 
@@ -51,6 +52,8 @@ _COMMON_CARD = re.compile(
     r"(4\d|5[0-8]|2[2-7]|35|6[02457])\d{14}|3[47]\d{13}|3[0689]\d{12}",
 )
 _DIGITS = re.compile(r"\d\D{0,2}\d\D{0,2}\d\D{0,2}\d\D{0,2}\d\D{0,2}\d")
+_PIECE = 50_000
+_SEAM = re.compile(r'[\n<>"]|, ')
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NAMES = {
     "phone": {"phone", "phones", "telephone", "tel", "mobile", "cell", "cellphone", "phonenumber", "fax", "msisdn"},
@@ -58,10 +61,25 @@ _NAMES = {
 }
 
 
-def strike(text: str, kinds: Iterable[Detector], name: str, found: set[str]) -> str:
+def strike(text: str, kinds: Collection[Detector], name: str, found: set[str]) -> str:
     """`text` with what is detected struck out. `name` is the member that holds it, and `found` gains the kinds hit."""
-    if len(text) < 6:
-        return text
+    if len(text) > _PIECE:
+        return "".join(_strike(piece, kinds, name, found) for piece in _pieces(text))
+    return text if len(text) < 6 else _strike(text, kinds, name, found)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """A pattern holds the interpreter until it has run, so a long text is read in pieces that no match can span."""
+    start = 0
+    while start < len(text):
+        checkpoint()
+        seam = _SEAM.search(text, start + _PIECE)
+        end = seam.end() if seam else len(text)
+        yield text[start:end]
+        start = end
+
+
+def _strike(text: str, kinds: Collection[Detector], name: str, found: set[str]) -> str:
     numeric = _DIGITS.search(text) is not None
     for kind, finder in _FINDERS.items():
         if kind in kinds and (numeric or kind == "email"):

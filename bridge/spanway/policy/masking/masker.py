@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from spanway import exactjson
+from spanway.abandoning import checkpoint
 from spanway.config.sources import Mask
 from spanway.policy.masking import detection
 from spanway.policy.masking.fields import Fields, Trail
@@ -32,6 +33,7 @@ class Masker:
 
     def enter(self, trail: Trail, name: str) -> Trail | None:
         """The trail inside the member `name`, or None if that member is masked."""
+        checkpoint()
         if not self.fields:
             return trail
         trail, entry = self.fields.enter(trail, name)
@@ -55,6 +57,7 @@ class Masker:
         return self.string(text)
 
     def value(self, value: Any, trail: Trail = (), name: str = "") -> Any:
+        checkpoint()
         if isinstance(value, str):
             return self.string(value, trail, name)
         if isinstance(value, dict):

@@ -11,7 +11,7 @@ from spanway.adapter import CallError, Context, Credential, Grant, Source
 from spanway_adapters.sql.address import locate, logged_in, tls_files
 from spanway_adapters.sql.dialects import dialect_for
 from spanway_adapters.sql.dialects.base import Connection, EngineError
-from spanway_adapters.sql.failures import explained
+from spanway_adapters.sql.failures import explained, with_masks
 from spanway_adapters.sql.gate import Gate
 from spanway_adapters.sql.guard import Guard
 from spanway_adapters.sql.pool import Pool
@@ -104,7 +104,7 @@ class Database:
             if error.fault in ("no table", "no column"):
                 await self._watch.recheck()
             sight = (await self.gate(context.grant)).sight
-            raise explained(error, self.dialect, sight, statement.text) from None
+            raise with_masks(explained(error, self.dialect, sight, statement.text), statement.masked) from None
 
     def guard(self, schema: Schema) -> Guard:
         if self._guarded is None or self._guarded[0] is not schema:

@@ -52,7 +52,7 @@ async def serve_http(deployment: Deployment, address: Address, *, no_auth: bool)
 
     vet(deployment.config)
     deployment.vetoes.append(vet)
-    tls = _tls(deployment)
+    tls = tls_context(deployment)
     with _bound(address) as listener:
         url = f"{'https' if tls else 'http'}://{Address(address.host, listener.getsockname()[1])}/mcp"
         app = HttpApp(deployment, no_auth=no_auth, url=url, host=address.host)
@@ -103,7 +103,7 @@ def _bound(address: Address) -> Iterator[socket.socket]:
         yield made
 
 
-def _tls(deployment: Deployment) -> ssl.SSLContext | None:
+def tls_context(deployment: Deployment) -> ssl.SSLContext | None:
     settings, origin = deployment.config.http.tls, deployment.catalog.loaded.origin
     try:
         return _context(settings, origin.folder) if settings else None

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from spanway.config import loading
+from spanway.errors import ConfigError
 from spanway.onboarding.checkup import check_up
 from tests.harness import cli
 from tests.servers.programs import free_port
@@ -56,6 +57,11 @@ async def test_a_list_that_is_too_long_for_common_clients_is_a_warning(tmp_path,
 
 async def test_a_pin_that_matches_nothing_is_a_warning(tmp_path, many):
     assert "api_get7" in (await remarks(tmp_path, "warning", sources={"api": many}, pin=["api_gte7"]))["pin"]
+
+
+async def test_a_certificate_that_would_stop_the_server_is_a_mistake(tmp_path, many):
+    with pytest.raises(ConfigError, match="TLS"):
+        await remarks(tmp_path, "ok", sources={"api": many}, http={"tls": {"cert": "missing.pem"}})
 
 
 async def test_a_source_that_no_role_names_is_a_warning(shop):

@@ -32,6 +32,11 @@ async def check_up(loaded: Loaded, tell: Callable[[str], None]) -> list[Remark]:
     """`tell` hears what is being looked at. A mistake in the config itself raises ConfigError."""
     found: list[tuple[str | None, Finding]] = []
     async with Deployment(loaded).opened() as deployment:
+        if loaded.config.http.tls:
+            from spanway.protocol.http.listener import tls_context  # It brings the SDK, which is slow to import.
+
+            tls_context(deployment)
+            found.append((None, Finding("ok", "http.tls", "The certificate and its key load.")))
         catalog = deployment.catalog
         views = [catalog.view(Caller("check", role)) for role in loaded.config.roles or ()] or [catalog.whole()]
         for name, attempt in deployment.sources.attempts.items():

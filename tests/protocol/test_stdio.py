@@ -1,6 +1,7 @@
 import json
 import signal
 import subprocess
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -124,3 +125,17 @@ def test_files_in_place_of_pipes(notes, tmp_path):
         subprocess.run([*SPANWAY, "serve", notes.document], stdin=given, stdout=taken, check=True, timeout=60)
     assert json.loads((tmp_path / "out").read_text())["result"]["serverInfo"]["name"] == "spanway"
     assert subprocess.run([*SPANWAY, "serve", notes.document], stdin=subprocess.DEVNULL, timeout=60).returncode == 0
+
+
+def test_requests_piped_in_by_a_script_get_their_replies_however_early_it_ends(notes):
+    lines = [hello("2025-11-25"), request(2, "tools/call", name="heldRead")]
+    with subprocess.Popen(
+        [*SPANWAY, "serve", notes.document], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
+        process.stdin.write("\n".join(map(json.dumps, lines)).encode())
+        process.stdin.close()
+        process.stdout.readline()
+        time.sleep(1)
+        notes.release.set()
+        assert json.loads(json.loads(process.stdout.readline())["result"]["content"][0]["text"]) == NOTE
+        assert process.wait(60) == 0

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import select
 import stat
 import sys
 import threading
@@ -54,6 +55,15 @@ async def standard_input(received: Callable[[bytes], None], ended: Callable[[], 
         yield
     finally:
         transport.close()
+
+
+def input_is_complete() -> bool:
+    """Whether it is a file, or a pipe whose writer has finished."""
+    if not _is_pipe(0):
+        return stat.S_ISREG(os.fstat(0).st_mode)
+    poller = select.poll()
+    poller.register(0, select.POLLIN)
+    return any(events & select.POLLHUP for _, events in poller.poll(0))
 
 
 @asynccontextmanager

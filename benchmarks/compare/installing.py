@@ -5,6 +5,7 @@ import gzip
 import os
 import subprocess
 import sys
+import sysconfig
 import tarfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -55,7 +56,7 @@ def from_npm(peer: str) -> Path:
 
 def compile_spanway() -> None:
     """As pip does when it installs. A checkout may have no bytecode, and would pay for that at every start."""
-    for folder in (CHECKOUT / "bridge", CHECKOUT / "adapters", *(path for path in sys.path if "-packages" in path)):
+    for folder in (CHECKOUT / "bridge", CHECKOUT / "adapters", Path(sysconfig.get_path("purelib"))):
         compileall.compile_dir(folder, quiet=2)
 
 

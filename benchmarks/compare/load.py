@@ -18,7 +18,7 @@ from tests.servers.programs import free_port
 
 CALLERS = 64
 SECONDS = 2.0
-_WARM_UP_SECONDS = 3.0
+WARM_UP_SECONDS = 3.0
 _PATIENCE = 60
 
 
@@ -45,7 +45,7 @@ def _race(stage: Stage, version: str, era: str) -> list[Measure]:
                 command = FOR_APIS[name](stage.api_document, stage.api_url, port)
                 processes[name] = stack.enter_context(launched(command))
                 processes[name].await_port(port)
-                uvloop.run(press(port, version, _WARM_UP_SECONDS))
+                uvloop.run(press(port, version, WARM_UP_SECONDS))
         for _, name in itertools.product(range(stage.rounds), ports):
             if name not in rate.failures:
                 with attempt(name, rate, tail):
@@ -62,11 +62,13 @@ async def press(port: int, version: str, seconds: float) -> tuple[list[float], f
     waits: list[float] = []
 
     async def keep_calling(client: HttpClient) -> None:
-        while (sent := perf_counter()) < started + seconds:
-            key = next(keys)
+        while True:
+            key, sent = next(keys), perf_counter()
             reply = await client.call(tool, {"id": key})
             waits.append(perf_counter() - sent)
             expect_item(text_of(reply), key)
+            if perf_counter() > started + seconds:
+                return
 
     try:
         async with asyncio.timeout(_PATIENCE), AsyncExitStack() as stack:

@@ -1,6 +1,5 @@
 """Spanway against itself, with ten times the work."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -16,7 +15,7 @@ from benchmarks.rig.protocol import Message
 from benchmarks.rig.stdio import connected
 
 Trial = Callable[[], tuple[float, float]]
-"""Starts a server and returns seconds and peak megabytes."""
+"""Starts a server and returns its CPU seconds and peak megabytes."""
 
 _MOST_ROUNDS = 3
 _ROOMY = {"rows": customers.ROWS, "result_bytes": 50_000_000}
@@ -70,7 +69,7 @@ def reply(stage: Stage) -> list[Measure]:
 def _tenfold(stage: Stage, what: str, size: int, trial: Callable[[int], Trial]) -> list[Measure]:
     trials = {f"{SPANWAY}, {count:,}": trial(count) for count in (size, size * 10)}
     small, large = trials
-    seconds = Measure(f"10 times the {what}: time", "s", (Target(large, small, 12),), charted=False)
+    seconds = Measure(f"10 times the {what}: server CPU", "s", (Target(large, small, 12),), charted=False)
     memory = Measure(f"10 times the {what}: peak memory", "MB", (Target(large, small, 12),), charted=False)
     for name in list(trials) * min(stage.rounds, _MOST_ROUNDS):
         with attempt(name, seconds, memory):
@@ -83,7 +82,7 @@ def _listing(command: Command, prefix: str, count: int) -> tuple[float, float]:
     started = start(command)
     if (listed := sum(name.startswith(prefix) for name in started.tools)) != count:
         raise BenchmarkError(f"it listed {listed} of {count} tools")
-    return started.seconds, started.peak_mb
+    return started.cpu_seconds, started.peak_mb
 
 
 def _calling(
@@ -92,9 +91,9 @@ def _calling(
     with connected(command) as client:
         client.call(tool, warm_up)
         client.process.settle()
-        sent = time.perf_counter()
+        before = client.process.cpu_seconds()
         text = client.call(tool, arguments)
-        seconds = time.perf_counter() - sent
+        seconds = client.process.cpu_seconds() - before
         if json.decode(text) != expected:
             raise BenchmarkError(f"its result of {len(text):,} characters is not the data")
         return seconds, client.process.peak_mb()

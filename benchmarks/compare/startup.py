@@ -23,6 +23,7 @@ _ENOUGH_SECONDS = 15
 @dataclass(frozen=True)
 class Start:
     seconds: float
+    cpu_seconds: float
     peak_mb: float
     tools: list[str]
 
@@ -32,7 +33,7 @@ def start(command: Command) -> Start:
         tools = client.tools()
         seconds = time.perf_counter() - client.process.started
         client.process.settle()  # The memory includes what a server prepares after it has answered.
-        return Start(seconds, client.process.peak_mb(), [tool["name"] for tool in tools])
+        return Start(seconds, client.process.cpu_seconds(), client.process.peak_mb(), [tool["name"] for tool in tools])
 
 
 def direct(command: Command) -> Command:

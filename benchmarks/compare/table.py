@@ -32,4 +32,4 @@ def _verdict(measure: Measure, target: Target) -> str:
     wanted = f"{'at least' if measure.more_is_better else 'at most'} {target.bound:g}"
     if (ratio := measure.ratio(target)) is None:
         return f"not compared with {target.rival}"
-    return f"**{ratio:#.2g}** of {target.rival} ({wanted}): {'met' if measure.meets(target) else '**missed**'}"
+    return f"**{number(ratio)}** of {target.rival} ({wanted}): {'met' if measure.meets(target) else '**missed**'}"

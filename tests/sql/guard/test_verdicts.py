@@ -191,6 +191,10 @@ def test_a_cast_or_a_slice_is_no_placeholder(engine):
     assert Guard(engine).read("select :a::text, b[low:high], b[1:n] from t", {"a": 1}).names == ("a",)
 
 
+def test_another_engines_own_syntax_is_parsed_where_sqlglot_knows_it():
+    assert Guard("mssql").read("select top 5 * from t").pieces == ("select top 5 * from t",)
+
+
 def test_a_write_comes_with_a_count_of_its_rows():
     counting = Guard("postgresql").write("update t as x set a = :a where x.b = 'y' returning a", {"a": 1}).counting
     assert (counting.pieces[0].strip(), counting.names) == ("SELECT count(*) FROM t as x WHERE x.b = 'y'", ())

@@ -27,6 +27,7 @@ async def verified(database, policy, **settings):
         ({"row_rules": {"invoice": "1 = 1) or (1 = 1"}}, ("row_rules", "invoice"), "brackets"),
         ({"row_rules": {"invoice": "1 = 1 union select 2"}}, ("row_rules", "invoice"), "one condition"),
         ({"row_rules": {"invoice": "1 = 1 limit 1"}}, ("row_rules", "invoice"), "one condition"),
+        ({"row_rules": {"invoice": '"totl" <> 0'}}, ("row_rules", "invoice"), 'mean "total"'),
         ({"row_rules": {"invoice": " "}}, ("row_rules", "invoice"), "cannot be used"),
         ({"row_rules": {"invoice": "load_extension('x')"}}, ("row_rules", "invoice"), "side effects"),
     ],

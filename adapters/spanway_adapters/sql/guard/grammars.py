@@ -64,7 +64,7 @@ def _postgres_lexer(marks: str, brackets: str) -> str:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Grammar:
     name: str
     dialect: str
@@ -138,6 +138,7 @@ SQLITE = Grammar(
     dialect="sqlite",
     lexicon=_lexer(quoted="|".join([_quoted('"'), _quoted("`"), r"\[[^\]]*+\]"])),
     clauses=GENERIC.clauses | {"returning"},
+    quote="`",  # A "name" that is no column would be taken for a string.
     table_suffixes=words("indexed not"),
     recursion_is_implied=True,
     table_after_in=True,
@@ -159,4 +160,6 @@ MYSQL = Grammar(
 )
 MARIADB = replace(MYSQL, name="mariadb", clauses=MYSQL.clauses | {"returning"}, table_prefixes=frozenset())
 
+# Other engines whose own syntax, such as TOP, sqlglot knows. They get the generic lexer and word lists all the same.
+OTHER_DIALECTS = {"mssql": "tsql", **{name: name for name in ("oracle", "redshift", "snowflake", "trino")}}
 GRAMMARS = {grammar.name: grammar for grammar in (POSTGRESQL, DUCKDB, SQLITE, MYSQL, MARIADB)}

@@ -5,7 +5,7 @@ from typing import Any
 
 from spanway_adapters.sql.guard.cache import ShapeCache
 from spanway_adapters.sql.guard.effects import check_clauses, check_verb
-from spanway_adapters.sql.guard.grammars import GENERIC, GRAMMARS
+from spanway_adapters.sql.guard.grammars import GENERIC, GRAMMARS, OTHER_DIALECTS
 from spanway_adapters.sql.guard.outline import Outline
 from spanway_adapters.sql.guard.parser import confirm
 from spanway_adapters.sql.guard.reader import read
@@ -23,6 +23,7 @@ class Guard:
 
     def __init__(self, engine: str, routines: Iterable[Sequence[Any]] = (), declared: Sequence[str] = ()) -> None:
         self.grammar = GRAMMARS.get(engine, GENERIC)
+        self._dialect = OTHER_DIALECTS.get(engine, self.grammar.dialect)
         self.routines = Routines(self.grammar, routines, declared)
         self._templates = ShapeCache[Template]()
 
@@ -43,7 +44,7 @@ class Guard:
         check_clauses(outline, self.grammar)
         functions = self.routines.check(outline)
         if not outline.is_inquiry:
-            confirm(outline, self.grammar)
+            confirm(outline, self.grammar, self._dialect)
         return outline, functions
 
     def _admit(self, sql: str, params: Values, writing: bool) -> Admitted:

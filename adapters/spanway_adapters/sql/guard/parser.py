@@ -26,8 +26,8 @@ _HINT = "Check its syntax, and quote any name that is also a keyword. If it is v
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # It warns of statements that we go on to refuse.
 
 
-def confirm(outline: Outline, grammar: Grammar) -> None:
-    tree = _parse(list(_StandIn(outline, grammar).words(outline.top)), grammar)
+def confirm(outline: Outline, grammar: Grammar, dialect: str) -> None:
+    tree = _parse(list(_StandIn(outline, grammar).words(outline.top)), dialect)
     if outline.verb in _VERBS and not isinstance(tree, _VERBS[outline.verb]):
         raise not_understood(f"as one {outline.verb.upper()}", _HINT)
     nodes = list(tree.walk())
@@ -39,11 +39,11 @@ def confirm(outline: Outline, grammar: Grammar) -> None:
         raise not_understood(f"at {next(iter(missed))!r}, which may or may not be a table", _HINT)
 
 
-def _parse(stand_in: list[str], grammar: Grammar) -> exp.Expr:
+def _parse(stand_in: list[str], dialect: str) -> exp.Expr:
     too_deep = CallError("too_large", "The statement is nested too deeply.", "Simplify it.")
     try:
         # Some nestings make sqlglot backtrack for minutes. It counts the nodes that it throws away too.
-        return sqlglot.parse_one(" ".join(stand_in), read=grammar.dialect, max_nodes=5000 + 3 * len(stand_in))
+        return sqlglot.parse_one(" ".join(stand_in), read=dialect, max_nodes=5000 + 3 * len(stand_in))
     except sqlglot.ParseError as error:
         if "Maximum number of AST nodes" in str(error):
             raise too_deep from None

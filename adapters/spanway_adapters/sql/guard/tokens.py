@@ -5,8 +5,9 @@ get the same verdict, which is what makes it safe to cache.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from string import ascii_lowercase, ascii_uppercase
 
@@ -20,6 +21,7 @@ MAX_DEPTH = 32
 Shape = tuple[tuple[str, str, str], ...]
 """The space before each token, its kind and its text, which is empty for a literal."""
 
+_LONGEST_REMEMBERED = 2000
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _UNSENDABLE = re.compile("[\0\ud800-\udfff]")
@@ -101,8 +103,13 @@ def not_understood(what: str, hint: str) -> CallError:
     return CallError("invalid_arguments", f"The statement was not understood {what}.", hint)
 
 
-def scan(sql: str, grammar: Grammar) -> tuple[Shape, dict[int, str]]:
+def scan(sql: str, grammar: Grammar) -> tuple[Shape, Mapping[int, str]]:
     """The shape of a text, and its literals by their place in the shape."""
+    # Table tools and named queries send the very same text each time.
+    return (_scan_again if len(sql) <= _LONGEST_REMEMBERED else _scan)(sql, grammar)
+
+
+def _scan(sql: str, grammar: Grammar) -> tuple[Shape, Mapping[int, str]]:
     if len(sql) > MAX_CHARACTERS:
         raise _too_large(f"{MAX_CHARACTERS:,} characters")
     if _UNSENDABLE.search(sql):
@@ -125,6 +132,9 @@ def scan(sql: str, grammar: Grammar) -> tuple[Shape, dict[int, str]]:
     if len(shape) > MAX_TOKENS:
         raise _too_large(f"{MAX_TOKENS:,} words, values and symbols")
     return tuple(shape), literals
+
+
+_scan_again = lru_cache(maxsize=256)(_scan)
 
 
 def _may_be_ordinal(before: Sequence[tuple[str, str, str]]) -> bool:

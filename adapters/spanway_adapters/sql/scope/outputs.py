@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from spanway_adapters.sql.guard.grammars import Grammar
-from spanway_adapters.sql.guard.outline import Block, Tokens
+from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
 from spanway_adapters.sql.guard.template import Editor
 from spanway_adapters.sql.guard.tokens import at, dotted, split, walk
 from spanway_adapters.sql.scope.comparisons import Comparisons, Place
@@ -48,6 +48,12 @@ def grouped_columns(block: Block, comparisons: Comparisons) -> list[Place]:
         result = results.get(key[0].name or key[0].text or "?", []) if len(key) == 1 else []
         grouped += comparisons.places(key, block) or result
     return grouped
+
+
+def selects_whole_row(block: Block, use: TableUse) -> bool:
+    """As in `to_json(c)`."""
+    selected = walk(block.clauses.get("select", ()))
+    return any([token.name for token in group.inside] == [use.handle.name] for group in selected)
 
 
 def _results(block: Block, comparisons: Comparisons) -> Iterator[tuple[str, list[Place]]]:

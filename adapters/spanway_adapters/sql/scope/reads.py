@@ -16,7 +16,7 @@ from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.comparisons import Comparisons, Sort
 from spanway_adapters.sql.scope.fences import FENCES
 from spanway_adapters.sql.scope.names import loosely
-from spanway_adapters.sql.scope.outputs import grouped_columns, label_results
+from spanway_adapters.sql.scope.outputs import grouped_columns, label_results, selects_whole_row
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.rules import Rule
 
@@ -83,11 +83,12 @@ class Rewrite:
         for use in filter(self.replaced.__contains__, block.tables):
             relation, names = self.replaced[use], {column.name for owner, column in grouped if owner is use}
             if relation.primary_key and set(relation.primary_key) <= names - self.restrictions.masked(relation):
-                self.editor.after[block.clauses["group"][-1].last] += [
-                    f", {self._handle(use)}.{self.grammar.quoted(column.name)}"
-                    for column in self._wanted(use, relation)
-                    if column.name not in names and column.type not in _UNGROUPABLE
-                ]
+                more = [column for column in self._wanted(use, relation) if column.name not in names]
+                handle = self._handle(use)
+                keys = [f"{handle}.{self.grammar.quoted(each.name)}" for each in more if each.type not in _UNGROUPABLE]
+                if not any(each.type in _UNGROUPABLE for each in relation.columns) and selects_whole_row(block, use):
+                    keys.append(f"{handle}.*")
+                self.editor.after[block.clauses["group"][-1].last] += [f", {key}" for key in keys]
 
     def _rename_ctes(self) -> None:
         given = {cte: f"spanway_cte_{number}" for number, cte in enumerate(self.outline.ctes, 1)}

@@ -47,6 +47,9 @@ def compile_rule(rule: str, relation: Relation, restrictions: Restrictions) -> R
         return _claim(placeholder.text[1:], kind, spreads, relation)
 
     editor = Editor(outline, slot)
+    for token in outline.tokens:
+        if token.kind == "quoted":  # In our own quotes, SQLite does not take a misspelt name for a string.
+            editor.replace([token], [restrictions.guard.grammar.quoted(token.spelling)])
     for use, read in reads.items():
         editor.replace(use.parts, [restrictions.names.qualified(read)])
     parts = [literals[part] if isinstance(part, int) else part for part in editor.text(condition)]

@@ -107,7 +107,8 @@ async def test_a_credential_that_does_not_suit_is_a_mistake(engine):
 @pytest.mark.engines(*SERVERS)
 async def test_tls_is_never_quietly_dropped(engine, tmp_path):
     (tmp_path / "ca.pem").write_text("no certificate")
-    error = await refusal(CallError, engine.create().url, tls={"ca": str(tmp_path / "ca.pem")})
+    off = "?sslmode=disable" if engine.name == "postgresql" else "?ssl_disabled=true"
+    error = await refusal(CallError, engine.create().url + off, tls={"ca": str(tmp_path / "ca.pem")})
     assert error.code == "unavailable"
 
 
@@ -147,3 +148,17 @@ async def test_check_warns_of_an_account_that_can_do_more_than_the_policy(engine
         assert await warnings(Grant(writes="allow"), writer) == []
         assert "can write to" in (await warnings(Grant(), writer))[0]
         assert await adapter.maskable() == {"columns": ["t.id", "t.email"]}
+
+
+@pytest.mark.engines(*SERVERS)
+async def test_an_account_with_rights_to_some_columns_reads_those(engine, serving):
+    database = engine.create(*TABLE)
+    async with serving(database, credential=account(database, "c", "select (email)")) as client:
+        assert await client.data("db_read_t") == {"columns": ["email"], "rows": [["a"]]}
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_a_url_without_a_database_qualifies_every_table(engine):
+    database = engine.create(*TABLE)
+    async with bridge({"sources": {"db": {"database": database.url.rpartition("/")[0]}}}) as client:
+        assert (await client.data(f"db_read_{database.name}_t"))["rows"] == [[1, "a"]]

@@ -3,8 +3,8 @@ import asyncio
 import duckdb
 import pytest
 
-from spanway.errors import CallError
-from spanway_adapters.sql import pool
+from spanway.adapter import CallError, Source
+from spanway_adapters.sql import plugin, pool
 from tests.harness import until
 from tests.servers.databases import SERVERS
 
@@ -98,3 +98,19 @@ async def test_an_idle_bridge_lets_go_of_the_file(engine, serving, monkeypatch):
         assert (await client.data("db_read_t"))["rows"] == []
         await until(write)
         assert (await client.data("db_read_t"))["rows"] == [[1]]
+
+
+@pytest.mark.engines("duckdb")
+async def test_writes_work_once_a_read_only_source_of_the_same_file_has_gone(engine, serving):
+    database = engine.create("create table t (n integer)")
+    reading = plugin.open(Source("old", plugin.settings(database=database.url)))
+    await reading.discover()
+    async with serving(database, writes="allow") as client:
+        assert (await client.data("db_read_t"))["rows"] == []
+        assert "reading only" in (await client.error("db_insert_t", rows=[{"n": 1}]))["message"]
+        await reading.aclose()
+
+        async def written():
+            return not (await client.call("db_insert_t", rows=[{"n": 1}])).failed
+
+        await until(written)

@@ -70,8 +70,12 @@ class Relation:
 
     def column(self, name: str) -> Column | None:
         """The column of that name, in any letter case where only one would fit."""
-        alike = [column for column in self.columns if column.name.casefold() == name.casefold()]
-        return alike[0] if len(alike) == 1 else next((column for column in alike if column.name == name), None)
+        for column in self.columns:
+            if column.name == name:
+                return column
+        folded = name.casefold()
+        alike = [column for column in self.columns if column.name.casefold() == folded]
+        return alike[0] if len(alike) == 1 else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,15 @@
 import asyncio
 import contextlib
+import json
 import random
 import sqlite3
+import subprocess
 import threading
 import time
 
 import pytest
 
-from tests.harness import spawn, until
+from tests.harness import SPANWAY, spawn, until
 from tests.servers.databases import SERVERS
 
 ENDLESS = "select sum(a.n + b.n + c.n + d.n) as endless from numbers a, numbers b, numbers c, numbers d"
@@ -84,7 +86,18 @@ async def test_cancellations_at_random_moments_leak_nothing_and_spare_other_call
         await until(lambda: not database.sessions())
 
 
-@pytest.mark.engines(*SERVERS)
+@pytest.mark.engines("postgresql")
+async def test_the_server_stops_the_query_of_a_bridge_that_was_killed(engine):
+    database = engine.create(*NUMBERS)
+    with subprocess.Popen([*SPANWAY, "call", database.url, "query", json.dumps({"sql": ENDLESS})]) as process:
+        try:
+            await until(lambda: is_working(database), 60)
+        finally:
+            process.kill()
+    await until(lambda: not database.sessions())
+
+
+@pytest.mark.engines("postgresql", "mariadb")
 async def test_a_client_that_leaves_stops_its_query(engine):
     database = engine.create(*NUMBERS)
     async with spawn(database.url) as client:

@@ -73,11 +73,14 @@ async def test_partitions_are_folded_into_their_parent(engine, serving):
         "create table visit_rest partition of visit default",
         "create table note (visit_id integer references visit)",
         "insert into visit select generate_series(1, 120000)",
+        "create table ticket (id integer primary key)",
+        "alter table visit_low add foreign key (id) references ticket not valid",
         "analyze",
     )
     async with serving(database) as client:
         assert [name for name in await client.tools() if "visit" in name] == ["db_read_visit"]
         visit = await client.data("db_describe_table", table="visit")
+    assert visit["references"] == ["id -> ticket(id)"]
     assert (visit["partitions"], visit["row_estimate"], visit["referenced_by"]) == (2, 120000, ["note(visit_id) -> id"])
 
 

@@ -25,6 +25,8 @@ async def test_parameters_stay_values(engine, serving):
     async with serving(engine.create(*SHOP)) as client:
         for text in AWKWARD:
             assert await rows("select :text, '%s :text ?'", text=text) == [[text, "%s :text ?"]]
+        joined = "select :a || '-' || :b" if engine.name == "sqlite" else "select concat(:a, '-', :b)"
+        assert await rows(joined, a="x", b="y") == [["x-y"]]
         assert await rows("select 5-:n", n=-1) == [[6]]
         assert await rows("select id from customer where id in (:ids) and id > :least", ids=[1, 2], least=1.5) == [[2]]
         optional = "select count(*) from customer where :name is null or name = :name"

@@ -10,8 +10,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
-from spanway_adapters.sql.dialects.base import STOP_SECONDS, Connection
-from spanway_adapters.sql.rows import UNBOUNDED, Bounds, Rows
+from spanway_adapters.sql.dialects.base import STOP_SECONDS, Connection, EngineError
+from spanway_adapters.sql.rows import UNBOUNDED, Bounds, HugeValueError, Rows
 from spanway_adapters.sql.statement import Statement
 
 T = TypeVar("T")
@@ -102,6 +102,11 @@ class BlockingConnection(Connection):
             return await self._worker.submit(job)
         except asyncio.CancelledError:
             await self._stop()
+            raise
+        except (EngineError, HugeValueError):
+            raise
+        except Exception:
+            self.usable = False  # It may have stopped halfway through a reply.
             raise
 
     async def _stop(self) -> None:

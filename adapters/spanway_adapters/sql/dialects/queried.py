@@ -84,14 +84,14 @@ class QueriedCatalog(Catalog):
             name: replace(
                 relation,
                 columns=tuple(self._column(*row) for row in columns_of[name]),
-                primary_key=tuple(column for _, column, _, target, *_ in keys_of[name] if target is None),
+                primary_key=_primary_key(keys_of[name], columns_of[name]),
                 foreign_keys=tuple(_foreign_keys(keys_of[name])),
                 parents=tuple((schema, parent) for schema, parent in parents_of[name]),
                 index_texts=tuple(sorted((index, text or "") for index, text in indexes_of[name])),
             )
             for name, relation in outline.relations.items()
         }
-        return replace(outline, relations=relations, complete=True)
+        return replace(outline, relations=_with_keys_of_partitions(relations), complete=True)
 
     def _column(self, *row: Any) -> Column:
         name, declared, plain, nullable, default, generated, comment, choices = row
@@ -133,6 +133,18 @@ def _outline(session: Table, relations: Table) -> Schema:
     return Schema(database or "", path, by_name, case_sensitive=bool(case_sensitive), version=version, complete=False)
 
 
+def _with_keys_of_partitions(relations: dict[Name, Relation]) -> dict[Name, Relation]:
+    """Older schemas declare a foreign key on each partition, and a model is told only of the parent."""
+    for partition in [one for one in relations.values() if one.kind == "partition" and one.foreign_keys]:
+        parent: Relation | None = partition
+        while parent and parent.kind == "partition":
+            parent = relations.get(parent.parents[0]) if parent.parents else None
+        if parent:
+            keys = dict.fromkeys((*parent.foreign_keys, *partition.foreign_keys))
+            relations[parent.key] = replace(parent, foreign_keys=tuple(keys))
+    return relations
+
+
 def _choices(given: str | Sequence[str] | None) -> tuple[str, ...]:
     """From a list, or from a type such as `enum('a', 'b')`."""
     if isinstance(given, str):
@@ -145,6 +157,12 @@ def _by_relation(rows: Table) -> defaultdict[Name, list[Sequence[Any]]]:
     for schema, name, *rest in rows:
         grouped[schema, name].append(rest)
     return grouped
+
+
+def _primary_key(keys: Table, columns: Table) -> tuple[str, ...]:
+    """Empty when the account may not read all of it."""
+    key = tuple(column for _, column, _, target, *_ in keys if target is None)
+    return key if {row[0] for row in columns}.issuperset(key) else ()
 
 
 def _foreign_keys(rows: Table) -> Iterator[ForeignKey]:

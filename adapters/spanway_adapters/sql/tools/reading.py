@@ -1,8 +1,8 @@
 """`read_<table>`, which pages by key where it can and by offset where it cannot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from spanway.adapter import Arguments, CallError, Claims, Context, Json, Page, Result, Schema
@@ -17,18 +17,27 @@ from spanway_adapters.sql.tools.table import WHERE, TableTool
 # Values of these kinds compare as they sort, and survive the way to JSON and back.
 _SEEKABLE = ("integer", "decimal", "text", "uuid", "binary", "date", "timestamp")
 _LONGEST_KEY = 1000
+_LAYOUTS = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """What follows from `columns` and `order_by`."""
+
+    selected: tuple[str, ...]
+    shown: int
+    """How many of the selected columns were asked for. The rest are there for the cursor."""
+    order: tuple[Ordering, ...]
+    keys: Sequence[tuple[int, Column]]
+    """The place and column of each value that the next page starts after; none when it starts at an offset."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class PagePlan(SqlPlan):
     arguments: Arguments
+    layout: Layout
     limit: int
-    shown: int
-    """How many of the selected columns were asked for. The rest are there for the cursor."""
     skipped: int
-    keys: Sequence[tuple[int, Column]]
-    """The place and column of each value that the next page starts after; none when it starts at an offset."""
-    order: Sequence[Ordering]
 
 
 class ReadTable(TableTool[PagePlan]):
@@ -50,19 +59,15 @@ class ReadTable(TableTool[PagePlan]):
         return {"columns": [column.name for column in columns], "rows": [[column.type for column in columns]]}
 
     def draft(self, arguments: Arguments, gate: Gate, claims: Claims) -> PagePlan:
-        relation, binder = self.current(gate), self.binder(gate)
-        shown = [binder.column(name).name for name in arguments.get("columns", ())]
-        shown = list(dict.fromkeys(shown)) or [column.name for column in relation.columns]
-        order = _total_order([binder.ordering(written) for written in arguments.get("order_by", ())], relation)
-        keys = _seek_keys(order, relation, gate)
-        selected = list(dict.fromkeys([*shown, *(column.name for column in keys)]))
+        layout = self._layout(gate, tuple(arguments.get("columns", ())), tuple(arguments.get("order_by", ())))
+        binder = self.binder(gate)
         tests, limit = binder.tests(arguments.get("where", {})), _limit(arguments, gate)
-        skipped, after = _position(arguments, order)
-        seeks = bool(keys and after)
-        for column, value in zip(keys, after, strict=False):
+        skipped, after = _position(arguments, layout.order)
+        seeks = bool(layout.keys and after)
+        for (_, column), value in zip(layout.keys, after, strict=False):
             binder.bind(column, value)
         selection = composing.Selection(
-            relation.key, tuple(selected), limit + 1, tests, order, seeks=seeks, skips=skipped > 0 and not seeks
+            self.relation.key, layout.selected, limit + 1, tests, layout.order, seeks, skips=skipped > 0 and not seeks
         )
         sql = composing.select(gate.dialect.compiler, selection)
         statement = gate.read(sql.text, {**sql.constants, **binder.values, composing.SKIP: skipped}, claims, "spanway")
@@ -70,28 +75,39 @@ class ReadTable(TableTool[PagePlan]):
             statement=statement.text,
             statements=(statement,),
             arguments=arguments,
+            layout=layout,
             limit=limit,
-            shown=len(shown),
             skipped=skipped,
-            keys=[(selected.index(column.name), column) for column in keys],
-            order=order,
         )
+
+    @cached_property
+    def _layout(self) -> Callable[[Gate, tuple[str, ...], tuple[str, ...]], Layout]:
+        return lru_cache(_LAYOUTS)(self._lay_out)
+
+    def _lay_out(self, gate: Gate, columns: Sequence[str], order_by: Sequence[str]) -> Layout:
+        relation, binder = self.current(gate), self.binder(gate)
+        shown = dict.fromkeys(column.name for column in map(binder.column, columns))
+        shown = shown or dict.fromkeys(column.name for column in relation.columns)
+        order = _total_order([binder.ordering(written) for written in order_by], relation)
+        keys = _seek_keys(order, relation, gate)
+        selected = tuple(shown | dict.fromkeys(column.name for column in keys))
+        return Layout(selected, len(shown), order, [(selected.index(column.name), column) for column in keys])
 
     async def execute(self, plan: PagePlan, context: Context) -> Result:
         bounds = Bounds(plan.limit, context.grant.limits.result_bytes)
         rows = await self.database.read(plan.statements[0], bounds, context)
-        resume = partial(self._after, plan, rows)
-        shown = rows.rows if plan.shown == len(rows.columns) else [row[: plan.shown] for row in rows.rows]
-        content = Json({"columns": rows.columns[: plan.shown], "rows": shown})
+        resume, width = partial(self._after, plan, rows), plan.layout.shown
+        shown = rows.rows if width == len(rows.columns) else [row[:width] for row in rows.rows]
+        content = Json({"columns": rows.columns[:width], "rows": shown})
         return Result(content, notices(plan, rows), Page(("rows",), resume(len(shown)) if rows.more else None, resume))
 
     def _after(self, plan: PagePlan, rows: Rows, count: int) -> Arguments:
         if not count:
             return plan.arguments
         row, cells = rows.rows[count - 1], rows.cells[count - 1]
-        sound = all(self._comes_back(row[at], cells[at], column) for at, column in plan.keys)
-        after = [row[at] for at, _ in plan.keys] if sound else []
-        return {**plan.arguments, "_cursor": [plan.skipped + count, after, _spelt(plan.order)]}
+        sound = all(self._comes_back(row[at], cells[at], column) for at, column in plan.layout.keys)
+        after = [row[at] for at, _ in plan.layout.keys] if sound else []
+        return {**plan.arguments, "_cursor": [plan.skipped + count, after, _spelt(plan.layout.order)]}
 
     def _comes_back(self, value: Any, cell: Any, column: Column) -> bool:
         """Whether binding the value would find the very cell that it was read from."""

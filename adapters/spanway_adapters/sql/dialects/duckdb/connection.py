@@ -52,9 +52,10 @@ class DuckDbConnection(BlockingConnection):
                 self._driver = duckdb.connect(self._path, read_only=not self._may_write, config=LOCKED_DOWN)
             except duckdb.ConnectionException:
                 # A process opens a file in one mode, and another source or an older config chose the other.
-                # A read is as safe in either.
+                # A read is as safe in either, but its connection must not keep the file in that mode.
                 if self._writes:
-                    raise
+                    raise EngineError("unreachable", "another source has the file open for reading only") from None
+                self.usable = False
                 self._driver = duckdb.connect(self._path, read_only=self._may_write, config=LOCKED_DOWN)
         except duckdb.Error as error:
             raise EngineError("unreachable", str(error).splitlines()[0]) from None

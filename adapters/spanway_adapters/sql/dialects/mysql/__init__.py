@@ -29,7 +29,11 @@ class MySql(Dialect):
 
     def _options(self, url: URL) -> dict[str, Any]:
         _, given = MySQLDialect_pymysql().create_connect_args(url)
-        return {"connect_timeout": CONNECT_SECONDS, **given, **({"ssl": self._tls_context} if self.tls else {})}
+        if self.tls:
+            given = {key: value for key, value in given.items() if not key.startswith("ssl")} | {
+                "ssl": self._tls_context
+            }
+        return {"connect_timeout": CONNECT_SECONDS, **given}
 
     @cached_property
     def _tls_context(self) -> ssl.SSLContext:

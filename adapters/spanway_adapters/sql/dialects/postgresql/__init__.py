@@ -43,9 +43,9 @@ class Postgres(Dialect):
     def _options(self, url: URL) -> Mapping[str, Any]:
         _, given = PGDialect_psycopg().create_connect_args(url)  # type: ignore[no-untyped-call]
         tls = {_TLS_OPTIONS[key]: path for key, path in self.tls.items()}
-        if tls:
+        if tls and not str(given.get("sslmode")).startswith("verify"):
             tls["sslmode"] = "verify-full" if "ca" in self.tls else "require"
-        return {**_DEFAULTS, **tls, **given, "client_encoding": "UTF8"}
+        return {**_DEFAULTS, **given, **tls, "client_encoding": "UTF8"}
 
     def _connect(self, url: URL) -> psycopg.Connection[Any]:
         try:

@@ -31,6 +31,14 @@ def bind(statement: Statement) -> tuple[bytes, list[bytes | None], list[int]]:
     return _encoded(statement.joined(marks)), values, types
 
 
+def type_as_text(types: list[int], number: int) -> bool:
+    """Give parameter `$number` a type, and say whether it had none."""
+    if not 0 < number <= len(types) or types[number - 1] != _UNTYPED:
+        return False
+    types[number - 1] = _TEXT
+    return True
+
+
 def _encoded(text: str) -> bytes:
     # libpq would end the string there.
     if "\0" in text:

@@ -16,7 +16,7 @@ from psycopg.pq.abc import PGresult
 
 from spanway_adapters.sql.dialects.base import STOP_SECONDS, Connection, EngineError, Fault
 from spanway_adapters.sql.dialects.blocking import in_thread
-from spanway_adapters.sql.dialects.postgresql.binding import bind
+from spanway_adapters.sql.dialects.postgresql.binding import bind, type_as_text
 from spanway_adapters.sql.dialects.postgresql.values import ELEMENTS, Readers
 from spanway_adapters.sql.rows import UNBOUNDED, Bounds, Collector, HugeValueError, Rows
 from spanway_adapters.sql.statement import Statement
@@ -45,6 +45,7 @@ _FAULTS: dict[str, Fault] = {
     "54": "too large",
 }
 _MISSING = re.compile(r'(?:relation|column) "?(.+?)"? (?:of relation .* )?does not exist')
+_UNTYPED = re.compile(r"could not determine data type of parameter \$(\d+)")
 _HINTS = {"42P18": "Give the placeholder a type, as in cast(:name as text)."}
 
 
@@ -93,6 +94,19 @@ class PostgresConnection(Connection):
 
     async def _exchange(self, statement: Statement, collector: Collector) -> tuple[PGresult | None, int]:
         sql, values, types = bind(statement)
+        while True:
+            try:
+                return await self._round_trip(sql, values, types, collector)
+            except EngineError as error:
+                # A function that takes any type, such as concat, infers none. In a write the error has ended the
+                # transaction, so there the caller is told to cast.
+                untyped = None if self._writes else _UNTYPED.fullmatch(error.message)
+                if not untyped or not type_as_text(types, int(untyped[1])):
+                    raise
+
+    async def _round_trip(
+        self, sql: bytes, values: list[bytes | None], types: list[int], collector: Collector
+    ) -> tuple[PGresult | None, int]:
         self._failure = None
         try:
             await self._send(sql, values, types)

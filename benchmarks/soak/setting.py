@@ -72,11 +72,13 @@ class Setting:
         self.config.write_bytes(json.encode(config) if self.edits % 5 else b"{")
 
     def restart_database(self) -> None:
-        self.database_back = float("inf")
+        self.database_back, stopped = float("inf"), time.monotonic()
         self.database.engine.stop()
         time.sleep(0.5)
         self.database.engine.start()
-        self.database_back = time.monotonic() + _RECOVERY_SECONDS
+        # A source that was down at a reload is tried at doubling intervals, so it may be out as long again.
+        outage = time.monotonic() - stopped
+        self.database_back = time.monotonic() + outage + _RECOVERY_SECONDS
         self.restarts += 1
 
     def vitals(self, server: Process) -> Vitals:

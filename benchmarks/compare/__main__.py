@@ -3,6 +3,7 @@
 import argparse
 import sys
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -60,9 +61,9 @@ def _keep(folder: Path, row: str, measures: list[Measure]) -> None:
     kept = json.decode(file.read_bytes(), type=dict[str, list[Measure]]) if file.exists() else {}
     kept[row] = measures
     file.write_bytes(json.encode(kept))
-    every = [measure for name in ROWS for measure in kept.get(name, ())]
-    (folder / "table.md").write_text(table.markdown(every), "utf-8")
-    (folder / "chart.svg").write_text(chart.svg(every), "utf-8")
+    rows = [kept[name] for name in ROWS if name in kept]
+    (folder / "table.md").write_text(table.markdown(chain(*rows)), "utf-8")
+    (folder / "chart.svg").write_text(chart.svg(rows), "utf-8")
 
 
 def _options() -> argparse.Namespace:

@@ -1,6 +1,6 @@
 """The figures as an SVG: a panel of bars for each measure, each on a linear scale of its own from zero."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 
 from benchmarks.compare.contestants import SPANWAY
@@ -13,15 +13,13 @@ _HEADING, _LINE, _GAP = 28, 22, 18
 _OURS, _THEIRS, _INK, _FAINT = "#0b6bcb", "#a8b0b9", "#1f2328", "#656d76"
 
 
-def svg(measures: Iterable[Measure]) -> str:
-    panels = [measure for measure in measures if measure.charted and measure.figures]
+def svg(rows: Iterable[Sequence[Measure]]) -> str:
     parts: list[str] = []
     top = _MARGIN
-    for first in range(0, len(panels), _COLUMNS):
-        row = panels[first : first + _COLUMNS]
-        for column, measure in enumerate(row):
+    for line in _lines(rows):
+        for column, measure in enumerate(line):
             parts += [f'<g transform="translate({_MARGIN + column * _PANEL} {top})">', *_panel(measure), "</g>"]
-        top += _HEADING + _LINE * max(len(measure.figures) for measure in row) + _GAP
+        top += _HEADING + _LINE * max(len(measure.figures) for measure in line) + _GAP
     width = 2 * _MARGIN + _COLUMNS * _PANEL
     opening = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{top}" viewBox="0 0 {width} {top}"'
@@ -29,6 +27,18 @@ def svg(measures: Iterable[Measure]) -> str:
     )
     backdrop = '<title>Spanway beside its peers</title><rect width="100%" height="100%" fill="#fff"/>'
     return "\n".join([opening, backdrop, *parts, "</svg>\n"])
+
+
+def _lines(rows: Iterable[Sequence[Measure]]) -> list[list[Measure]]:
+    """The measures of one row stay side by side."""
+    lines: list[list[Measure]] = []
+    for row in rows:
+        panels = [measure for measure in row if measure.charted and measure.figures]
+        if lines and len(lines[-1]) + len(panels) <= _COLUMNS:
+            lines[-1] += panels
+        elif panels:
+            lines.append(panels)
+    return lines
 
 
 def _panel(measure: Measure) -> Iterator[str]:

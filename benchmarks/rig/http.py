@@ -61,10 +61,10 @@ class HttpClient:
         self._connection: _Connection | None = None
 
     async def __aenter__(self) -> Self:
+        connection = await self._connect()
         if self._version != STATELESS:
             await self.request("initialize", HELLO)
-            assert self._connection
-            if session := self._connection.headers.get(b"mcp-session-id"):
+            if session := connection.headers.get(b"mcp-session-id"):
                 self._headers += f"Mcp-Session-Id: {session.decode()}\r\n"
             await self._exchange("POST", message("notifications/initialized", {}))
         return self
@@ -99,13 +99,17 @@ class HttpClient:
             await self._exchange("POST", message("notifications/cancelled", {"requestId": self._latest}))
 
     async def _exchange(self, verb: str, value: Message | None, routing: str = "") -> bytes:
+        connection = await self._connect()
+        body = b"" if value is None else json.encode(value)
+        head = f"{verb} /mcp HTTP/1.1\r\n{self._headers}{routing}Content-Length: {len(body)}\r\n\r\n"
+        return await connection.exchange(head.encode() + body)
+
+    async def _connect(self) -> _Connection:
         if self._connection is None or self._connection.transport.is_closing():
             _, self._connection = await asyncio.get_running_loop().create_connection(
                 _Connection, "127.0.0.1", self._port
             )
-        body = b"" if value is None else json.encode(value)
-        head = f"{verb} /mcp HTTP/1.1\r\n{self._headers}{routing}Content-Length: {len(body)}\r\n\r\n"
-        return await self._connection.exchange(head.encode() + body)
+        return self._connection
 
     def _hang_up(self) -> None:
         if self._connection:

@@ -32,7 +32,7 @@ def test_one_wrong_reply_takes_a_contestant_out_and_the_table_says_why():
 
 
 def test_bars_are_in_proportion_and_text_stays_text():
-    picture = ElementTree.fromstring(chart.svg([measured(Spanway=[1], peer=[4])]))
+    picture = ElementTree.fromstring(chart.svg([[measured(Spanway=[1], peer=[4])]]))
     ours, theirs = (float(bar.get("width")) for bar in picture.findall("{*}g/{*}rect"))
     assert theirs == 4 * ours
     assert "Work <a> & b" in "".join(picture.itertext())

@@ -1,5 +1,6 @@
 """The choke point: every statement that touches data is admitted here, whoever wrote it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -42,7 +43,8 @@ class Gate:
         if self._unguarded(author):
             return Write(Statement.own(sql, values))
         admitted = self._admit(sql, values, claims, author, "write")
-        self._check_targets(admitted)
+        for parts in admitted.targets:
+            self._check_target(parts, author)
         census = _statement(admitted.census) if admitted.census else None
         confinement = Confinement(admitted.confined, census, admitted.verb == "insert") if admitted.confined else None
         return Write(_statement(admitted, confinement), _statement(admitted.counting) if admitted.counting else None)
@@ -57,14 +59,25 @@ class Gate:
         guard = self._restrictions.guard
         return guard.write(sql, values) if purpose == "write" else guard.read(sql, values)
 
-    def _check_targets(self, admitted: Admitted) -> None:
-        for parts in admitted.targets:
-            if (target := self.sight.find(".".join(parts[-2:]))) and not target.transactional:
-                raise CallError(
-                    "denied",
-                    f"{target.label} is stored without transactions, so a write to it could not be rolled back.",
-                    "The operator can move it to InnoDB.",
-                )
+    def _check_target(self, parts: Sequence[str], author: Author) -> None:
+        """To write to a catalog is to change the schema, a grant or a setting, so only the user's own tables pass."""
+        name, schema = ".".join(parts), self.sight.schema
+        found = self._restrictions.names.look_up(parts) if self.dialect.read_only_session else [self.sight.find(name)]
+        target = next(iter(found), None)
+        if target is None and author == "trusted":
+            return
+        if target is None:
+            raise self.sight.no_table(name)
+        owners = [schema.relations[parent].kind for parent in target.parents if parent in schema.relations]
+        if "virtual table" in owners or (self.dialect.name == "postgresql" and name.startswith("pg_")):
+            raise CallError("denied", f"{name} may be one of the engine's own tables.", "Write to your own tables.")
+        # A view counts as transactional, whatever it is made of.
+        if not all(each.transactional for each in (schema.listed if target.kind == "view" else [target])):
+            raise CallError(
+                "denied",
+                f"{target.label} may be stored without transactions, so a write to it could not be rolled back.",
+                "The operator can move the tables to InnoDB.",
+            )
 
 
 def _statement(admitted: Admitted, confinement: Confinement | None = None) -> Statement:

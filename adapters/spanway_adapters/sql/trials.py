@@ -27,7 +27,7 @@ async def verify_restrictions(policy: Policy, database: Database) -> Sequence[Fi
         if fault := await database.ask(partial(_fault_in, trial), source.credential):
             error = explained(fault, database.dialect, (await database.gate(_OPEN)).sight, trial.text)
             raise verify.unusable(table, error.message, error.hint)
-    return list(verify.gaps(policy.row_rules, restrictions))
+    return list(verify.gaps(restrictions))
 
 
 async def _fault_in(trial: Statement, connection: Connection) -> EngineError | None:

@@ -13,6 +13,8 @@ BUILT_IN = {
         "select pg_advisory_lock(1)",
         'select * from pg_catalog."pg_try_advisory_lock"(1)',
         "select (1).pg_advisory_lock",
+        "select (1).pg_try_advisory_lock.to_json",
+        "select (array[1])[1].pg_try_advisory_lock.*",
         "select n.pg_advisory_lock from generate_series(1, 2) n",
         "select 1 from item tablesample system (setseed(0))",
         "select * from rows from (abs(1), lo_create(0))",
@@ -42,6 +44,9 @@ ADDED = {
         "create function wild(integer) returns integer language sql as 'select $1'",
         "create function abs(text) returns integer language sql as 'select 1'",
         "create function step(integer, integer) returns integer language sql as 'select $1'",
+        "create schema aside",
+        "create operator aside.<=> (function = step, leftarg = integer, rightarg = integer)",
+        f"create function {'f' * 63}(integer) returns integer language sql as 'select 1'",
         "create aggregate fold(integer) (sfunc = step, stype = integer)",
         "create operator === (function = step, leftarg = integer, rightarg = integer)",
     ],
@@ -56,6 +61,8 @@ DISGUISED = {
     "postgresql": [
         "select abs('a'::text)",
         "select fold(1)",
+        "select 1 operator(aside.<=>) 2",
+        f"select (1).{'f' * 65}",
         "select 1 === 2",
         "select (1).wild",
         "select public.wild(1)",
@@ -78,17 +85,52 @@ def test_idioms_are_admitted_and_keep_their_meaning(engine, guard_of):
 
 
 async def test_the_schema_can_be_asked_about_in_the_engines_own_words(engine, serving):
-    mysql = ["show tables", "show full columns from `item` like 'n%'", "describe item", "show create table item"]
+    mysql = [
+        "show tables",
+        "show full columns from `item` like 'n%'",
+        "describe item",
+        "show create table item",
+        "select @@session.time_zone, @@version",
+    ]
     inquiries = {
         "postgresql": ["show server_version"],
-        "sqlite": ["pragma table_info('item')", "PRAGMA table_list"],
-        "duckdb": ["show tables", "describe item", "summarize item", "pivot tag on label in ('a') using count(*)"],
+        "sqlite": ["pragma table_info('item')", "PRAGMA table_list", "pragma user_version"],
+        "duckdb": [
+            "show tables",
+            "pragma table_info('item')",
+            "describe item",
+            "summarize item",
+            "pivot tag on label in ('a') using count(*)",
+        ],
     }
     database = engine.create(*SETUP)
     async with serving(database) as client, serving(database, exclude=["tag"]) as restricted:
         for sql in inquiries.get(engine.name, mysql):
             assert (await client.data("db_query", sql=sql))["rows"], sql
             assert (await restricted.error("db_query", sql=sql))["code"] == "denied"
+
+
+async def test_a_write_cannot_reach_the_engines_own_tables(engine, serving):
+    mysql = ["insert into mysql.db (host) values ('a')", "update onto_myisam set id = 2 where id = 1"]
+    writes = {
+        "postgresql": [
+            "update pg_settings set setting = 'off' where name = 'standard_conforming_strings'",
+            "update pg_catalog.pg_class set relname = 'other' where relname = 'item'",
+        ],
+        "sqlite": ["delete from found_data where id > 0", 'delete from item where "typo" <> 1'],
+        "duckdb": ["delete from information_schema.tables where table_name = 'item'"],
+    }
+    more = {
+        "postgresql": ["create table public.pg_settings (name text, setting text)"],
+        "sqlite": ["create virtual table found using fts5(body)"],
+        "duckdb": [],
+    }
+    myisam = ["create table loose (id integer) engine = MyISAM", "create view onto_myisam as select * from loose"]
+    database = engine.create(*SETUP, *more.get(engine.name, myisam))
+    async with serving(database, writes="allow") as client:
+        for sql in writes.get(engine.name, mysql):
+            assert (await client.error("db_execute", sql=sql))["code"] in ("denied", "invalid_arguments"), sql
+    assert database.rows("select count(*) from item") == [[3]]
 
 
 @pytest.mark.engines(*BUILT_IN)

@@ -83,6 +83,7 @@ class Generator:
             other, more = self.source(tables, depth)
             on = f"{self.column(int, columns)} = {self.column(int, more)}"
             columns = columns + more
+            on += f" and {self.column(int, columns)} = {self.column(int, columns)}" if self.chance(0.2) else ""
             on += f" and {self.condition(tables, columns, 0)}" if self.chance(0.2) else ""
             source += f" {self.pick('join', 'join', 'left join', 'right join')} {other} on {on}"
         conditions = [self.condition(tables, columns + outer, depth) for _ in range(self.pick(0, 1, 1, 2, 3))]

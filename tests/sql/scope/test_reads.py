@@ -100,6 +100,17 @@ async def test_a_column_computed_from_a_masked_one_is_masked(engine):
         assert await rows(client, "select area from lead_") == [["***"]]
 
 
+@pytest.mark.parametrize("key", ["primary key", "not null unique"])
+async def test_a_masked_key_does_not_order_the_rows(engine, key):
+    table = f"create table staff (grade varchar(1), pay integer {key})"
+    found = []
+    for values in ("('a', 1), ('A', 2)", "('a', 2), ('A', 1)"):
+        database = engine.create(table, f"insert into staff values {values}")
+        async with governed(database, mask={"columns": ["staff.pay"]}, row_rules={}, exclude=[]) as client:
+            found.append(await rows(client, "select grade from staff"))
+    assert found[0] == found[1]
+
+
 async def test_a_hidden_table_answers_as_a_missing_one(engine):
     present, absent = shop(engine), shop(engine, "alter table payroll rename to payday")
     statements = [
@@ -113,6 +124,7 @@ async def test_a_hidden_table_answers_as_a_missing_one(engine):
             "select to_json(cast(null as public.payroll))",
             "select to_json(payroll '(1,a)')",
             "select * from json_to_record('{}') t(a payroll)",
+            "select * from rows from (json_to_record('{}') as (a payroll))",
             "select ('{}'::text)._payroll",
             "select 'payroll'::regclass",
             "select ('payroll'::text).regtype",
@@ -180,9 +192,10 @@ async def test_partitions_and_inheritance_do_not_reach_round_a_rule(engine):
 
 @pytest.mark.engines("postgresql")
 async def test_a_hidden_table_that_is_named_like_a_keyword_is_no_type(engine):
-    database = shop(engine, "create table document (canary text)", "create table zone (id integer)")
-    async with governed(database, exclude=["document", "zone"]) as client:
+    database = shop(engine, "create table document (canary text)", "create table zone ()", "create table line ()")
+    async with governed(database, exclude=["document", "zone", "line"]) as client:
         assert "No type" in (await client.error("db_query", sql="select (null::document).*"))["message"]
+        assert await rows(client, "select null::pg_catalog.line, 1::pg_catalog.int4, null::line") == [[None, 1, None]]
         assert await rows(client, "select now() at time zone 'UTC' is null") == [[False]]
 
 
@@ -190,6 +203,53 @@ async def test_a_hidden_table_that_is_named_like_a_keyword_is_no_type(engine):
 async def test_an_error_says_when_a_mask_may_be_its_cause(engine):
     async with governed(shop(engine)) as client:
         assert "customer.credit" in (await client.error("db_query", sql="select sum(credit) from customer"))["hint"]
+
+
+@pytest.mark.engines("postgresql", "mysql", "mariadb")
+async def test_partitions_by_a_masked_column_do_not_order_the_rows(engine):
+    table = "create table staff (id integer, pay integer) partition by range (pay)"
+    setup = [f"{table} (partition low values less than (5), partition high values less than (9))"]
+    if engine.name == "postgresql":
+        parts = [f"create table s{n} partition of staff for values from ({n}) to ({n + 5})" for n in (0, 5)]
+        setup = [table, *parts]
+    database = shop(engine, *setup, "insert into staff values (1, 8), (2, 1)")
+    async with governed(database, mask={"columns": ["staff.pay"]}) as client:
+        assert await rows(client, "select id from staff") == [[1], [2]]
+
+
+@pytest.mark.engines("sqlite", "duckdb")
+async def test_a_caller_cannot_redefine_a_word_of_a_rule(engine):
+    rules = {"customer": "(rep_id <> 3) = false", "invoice": "id < 3 or current_date < '2001-01-01'"}
+    names = """1 = 1 as "false", cast('2000-01-01' as date) as "current_date" """
+    async with governed(shop(engine), row_rules=rules) as client:
+        for table in rules:
+            found = f"(select max(id) from {table}) > 4"
+            assert await rows(client, f"select {names} where {found}") == []
+            assert await rows(client, f"select 1 from (select {names}) outside where {found}") == []
+            assert await rows(client, f"select 1 from (select {names}) outside, {table} where id > 4") == []
+
+
+@pytest.mark.engines("sqlite")
+async def test_match_on_an_open_column_does_not_search_a_masked_one(engine):
+    database = shop(engine, "create virtual table memo using fts4(title, body)", "insert into memo values ('a', 'b')")
+    async with governed(database, mask={"columns": ["memo.body"]}, writes="allow") as client:
+        await client.error("db_query", sql="select * from memo where title match 'body:b'")
+        await client.error("db_execute", sql="update memo set title = 'c' where title match 'body:b'")
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_rowid_is_right_or_refused(engine):
+    async with governed(shop(engine)) as client:
+        assert await rows(client, "select rowid, _rowid_ from customer where id = 2") == [[2, 2]]
+        assert (await client.error("db_query", sql="select rowid, * from customer"))["hint"] == "Use id instead."
+
+
+@pytest.mark.engines("postgresql")
+async def test_clashing_collations_do_not_tell_of_a_hidden_row(engine):
+    table = 'create table pair (id integer primary key, owner integer, a text collate "C", b text collate "POSIX")'
+    database = shop(engine, table, "insert into pair values (1, 99, 'a', 'a')")
+    async with governed(database, row_rules={"pair": "owner in (select id from product)"}) as client:
+        assert await rows(client, "select id from pair where id = 1 and a = b") == []
 
 
 @pytest.mark.engines("sqlite")
@@ -239,12 +299,22 @@ async def test_catalogs_and_statistics_are_closed(engine):
 
 async def test_claims_are_values_of_their_columns_type(engine):
     database = shop(engine)
-    rules = {"customer": "country in (:lands)", "invoice": "total = :total", "product": "name = :name"}
-    claims = {"lands": ["SE", "UK' or '1'='1", "\\' or 1=1 -- "], "total": "70", "name": 0}
+    rules = {
+        "customer": "country in (:lands)",
+        "invoice": "total = :total",
+        "product": "name = :name",
+        "supplier": "upper(name) = :word",
+    }
+    claims = {
+        "lands": ["SE", "UK' or '1'='1", "\\' or 1=1 -- "],
+        "total": "70",
+        "name": 0,
+        "word": 0 if engine.name in ("mysql", "mariadb") else "0",
+    }
     async with governed(database, claims, row_rules=rules) as client:
         assert await rows(client, "select id from customer") == [[2]]
         assert await rows(client, "select id from invoice") == [[3]]
-        assert await rows(client, "select id from product") == []
+        assert await rows(client, "select id from product union all select id from supplier") == []
     async with governed(database, {"lands": [], "total": "abc"}, row_rules=rules) as client:
         assert await rows(client, "select id from customer") == []
         assert "wrong type" in (await client.error("db_query", sql="select id from invoice"))["message"]

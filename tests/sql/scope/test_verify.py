@@ -52,11 +52,9 @@ async def test_gaps_are_reported(engine):
         "create table visit (who integer references customer (id), line varchar(40) references supplier (phone))",
         "create view everyone as select * from customer",
     )
-    policy = POLICY | {"row_rules": POLICY["row_rules"] | {"invoice": "id in (select id from product)"}}
-    findings = await verified(database, policy, writes="allow")
+    findings = await verified(database, POLICY)
     assert {(finding.kind, finding.subject) for finding in findings} == {
         ("warning", "visit"),
         ("warning", "visit.line"),
-        ("warning", "product"),
         ("skipped", "everyone"),
     }

@@ -23,6 +23,7 @@ REFUSED = [
 _UPSERT = "insert into customer (id, name, rep_id) values (5, 'Ivy', 3) on "
 _RETURNING = "update customer set country = 'X' where id = 1 returning *"
 _MYSQL = [
+    "update supplier set name = 'x' where id > 0 limit 1",
     "delete from supplier where id = 1 returning *",
     "insert ignore into invoice values (30, 1, 1, null)",
     _UPSERT + "duplicate key update rep_id = 3",
@@ -33,6 +34,7 @@ _MYSQL = [
 ]
 REFUSED_ON = {
     "postgresql": [
+        "update invoice set memo = ctid::text where id = 1",
         _UPSERT + "conflict (id) do update set rep_id = 3",
         _RETURNING,
         "update customer set name = right(customer::text, 30) where id = 1",
@@ -41,6 +43,7 @@ REFUSED_ON = {
         "update customer set name = p.name from product p where p.id = customer.id",
     ],
     "duckdb": [
+        "update invoice set total = rowid where id = 1",
         _RETURNING,
         "update customer set name = right(customer::text, 30) where id = 1",
         "update customer set name = concat(*columns(*)) where id = 1",
@@ -134,6 +137,40 @@ async def test_a_cascade_cannot_reach_hidden_rows(engine):
     assert database.rows("select * from sale") == [[4, 1]]
     async with governed(database, trusted=["product"], **settings) as client:
         assert await affected(client, "delete from product where id = 1") == 1
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_write_cannot_widen_the_callers_own_view(engine):
+    database = shop(
+        engine,
+        "create table member (who integer, supplier_id integer, note text)",
+        "create table staff (id integer primary key, boss integer)",
+        "create table desk (id integer primary key)",
+        "create table seat (phone integer references desk (id) on delete cascade)",
+        "insert into member values (3, 1, null)",
+    )
+    rules = {
+        "member": "who = :employee",
+        "product": "supplier_id in (select supplier_id from member where who = :employee)",
+        "staff": "boss = :employee or boss in (select id from staff where boss = :employee)",
+    }
+    async with governed(database, writes="allow", row_rules=rules) as client:
+        for sql in (
+            "insert into member values (3, 2, null)",
+            "update member set supplier_id = 2 where who = 3",
+            "update staff set boss = 3 where id = 2",
+            "delete from desk where id = 1",
+        ):
+            assert "trusted" in (await client.error("db_execute", sql=sql))["hint"], sql
+        assert await affected(client, "update member set note = 'a' where who = 3") == 1
+
+
+@pytest.mark.engines("duckdb")
+async def test_a_method_call_is_not_the_column_of_that_name(engine):
+    table = "create table card (id integer, phone text, json text)"
+    async with governed(shop(engine, table), writes="allow") as client:
+        error = await client.error("db_execute", sql="update card set json = card.json() where id = 1")
+        assert "as a whole" in error["hint"]
 
 
 @pytest.mark.engines("sqlite")

@@ -2,9 +2,9 @@
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import Grammar, words
-from spanway_adapters.sql.guard.outline import Outline
+from spanway_adapters.sql.guard.outline import Outline, Tokens
 from spanway_adapters.sql.guard.reader import WRITES
-from spanway_adapters.sql.guard.tokens import at, walk
+from spanway_adapters.sql.guard.tokens import at, split
 from spanway_adapters.sql.guard.vocabulary import CLOSED_TABLES
 
 _LOCKS = ("A statement cannot take locks.", "Leave out the locking clause.")
@@ -19,14 +19,14 @@ _PHRASES = {
     ("previous", "value", "for"): _SEQUENCES,
     ("current", "of"): ("A statement cannot use a cursor.", "Write a condition on the table's key."),
 }
+_INQUIRIES = words("show describe desc pragma")
 _INSTEAD = {
-    words("show describe desc pragma"): "Use search_schema or describe_table to learn the schema.",
     words("explain analyze analyse"): "For a plan, give the bare SELECT to the explain tool.",
     words("set use reset declare"): "Nothing carries over between calls: qualify names, and pass values in params.",
     words("begin start commit rollback savepoint"): "Each call is a transaction of its own.",
     words("replace merge"): "Use an INSERT with the engine's upsert clause, or an UPDATE.",
 }
-_CONSTANTS = words("true false null not and or is in between like")
+_CONSTANTS = words("true false null not and or is in between like as select current_date current_timestamp")
 
 
 def check_verb(outline: Outline, writing: bool) -> None:
@@ -35,6 +35,9 @@ def check_verb(outline: Outline, writing: bool) -> None:
         return
     hint = next((hint for verbs, hint in _INSTEAD.items() if verb in verbs), None)
     found = f", not {verb.upper()[:30]}" if verb.isalpha() else ""
+    if verb in _INQUIRIES and not writing:
+        message = f"This form of {verb.upper()} cannot run here."
+        raise CallError("denied", message, "Use search_schema or describe_table, or select from the catalog.")
     if writing:
         hint = hint or ("Use the query tool to read." if verb == "select" else "The schema cannot be changed here.")
         raise CallError("denied", f"Only INSERT, UPDATE or DELETE can run here{found}.", hint)
@@ -82,8 +85,16 @@ def _check_write(outline: Outline) -> None:
     if after_verb[:1] == ["or"] and after_verb[1:2] not in (["ignore"], ["abort"]):
         message = "Only OR IGNORE and OR ABORT keep a write whole and its count of rows true."
         raise CallError("denied", message, "Use ON CONFLICT ... DO UPDATE to replace a row.")
-    if outline.written:
-        condition = outline.written.clauses.get("where", ())
-        if not any(token.name and token.keyword not in _CONSTANTS for token in walk(condition)):
-            hint = "Add a WHERE clause that picks the rows by their columns."
-            raise CallError("denied", f"{outline.verb.upper()} needs a condition.", hint)
+    if outline.written and not all(map(_names_a_column, split(outline.written.clauses.get("where", ()), "or"))):
+        hint = "Add a WHERE clause that picks the rows by their columns, on each side of any OR."
+        raise CallError("denied", f"{outline.verb.upper()} needs a condition.", hint)
+
+
+def _names_a_column(tokens: Tokens) -> bool:
+    """This stops a slip such as WHERE 1 = 1. What bounds a write is the limit on affected rows."""
+    for position, token in enumerate(tokens):
+        following, is_type = at(tokens, position + 1), at(tokens, position - 1).keyword in ("::", "as")
+        is_syntax = token.keyword in _CONSTANTS or following.keyword == "(" or following.kind == "string"
+        if (token.name and not is_type and not is_syntax) or _names_a_column(token.inside):
+            return True
+    return False

@@ -74,6 +74,8 @@ class Grammar:
     quote: str = '"'
     keeps_case: bool = False
     """Whether quotes make the case of a name matter."""
+    name_bytes: int = 0
+    """Where it cuts a long name short."""
     clauses: frozenset[str] = words("select from where group having order limit union intersect except window table")
     """Words that start a clause. One that could also be a name would end a FROM list early and hide a table."""
     starters: frozenset[str] = words("select with values table")
@@ -118,6 +120,7 @@ POSTGRESQL = Grammar(
     dialect="postgres",
     lexicon=_postgres_lexer("~!@#%^&|?", r"\[\]"),
     keeps_case=True,
+    name_bytes=63,
     clauses=GENERIC.clauses | words("offset fetch returning"),
     table_prefixes=words("lateral only"),
     table_suffixes=words("tablesample"),

@@ -81,5 +81,9 @@ class Outline:
     """MySQL's way of changing several tables at once."""
 
     @property
+    def upserts(self) -> bool:
+        return self.verb == "insert" and any(token.keyword == "update" for token in self.top)
+
+    @property
     def placeholders(self) -> set[str]:
         return {token.text[1:] for token in self.tokens if token.kind == "placeholder"}

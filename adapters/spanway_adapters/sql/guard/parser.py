@@ -18,9 +18,19 @@ from spanway_adapters.sql.guard.tokens import CLOSERS, Token, at, lower, not_und
 
 _VERBS = {"insert": exp.Insert, "update": exp.Update, "delete": exp.Delete}
 _ACTIONS = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Set, exp.Into, exp.Lock, exp.NextValueFor)
-_PLAIN_SYMBOLS = words(", . : :: := = <> != < <= > >= + - * / % -> => ~ ! # @@")
+_PLAIN_SYMBOLS = words(", . : :: := = <> != < <= > >= + - * / % -> => ~ ! #")
 _LEADS_TO_TABLES = words("select from table join")
-_SELECT_OPTIONS = words("sql_no_cache sql_calc_found_rows sql_small_result sql_big_result sql_buffer_result")
+_OPTIONS = words("low_priority sql_no_cache sql_calc_found_rows sql_small_result sql_big_result sql_buffer_result")
+_OPTIONS_AFTER = {
+    ("select", "straight_join"),
+    ("update", "ignore"),
+    ("delete", "ignore"),
+    ("update", "or"),
+    ("insert", "or"),
+}
+_STRING_PREFIXES = words("""
+    b x n box cidr circle citext daterange inet int4range int8range jsonpath line lseg ltree macaddr numrange tsquery
+    tsrange tstzrange tsvector varbit""")
 _HINT = "Check its syntax, and quote any name that is also a keyword. If it is valid, write that part another way."
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # It warns of statements that we go on to refuse.
@@ -82,6 +92,8 @@ class _StandIn:
                 yield "(1)"
             elif token.keyword in CLOSERS:
                 yield from (token.text, *self.words(token.inside), CLOSERS[token.text])
+            elif token.keyword == "@@" and self._grammar.dialect == "mysql":
+                continue  # What is left of a server variable reads as a column.
             elif not _is_noise(previous, token, at(tokens, position + 1)):
                 yield self._word(token, previous)
 
@@ -103,7 +115,12 @@ def _is_list_of_values(token: Token) -> bool:
 
 
 def _is_noise(previous: Token, token: Token, following: Token) -> bool:
-    prefixes_string = following.kind == "string" and not following.gap and token.keyword in ("b", "x", "n")
-    option = token.keyword in _SELECT_OPTIONS or (previous.keyword, token.keyword) == ("select", "straight_join")
-    ordering = "using" in (previous.keyword, token.keyword) and bool({token.text, following.text} & {"<", ">"})
-    return prefixes_string or option or ordering
+    """Words that sqlglot does not take, and whose absence changes neither the tables nor the verb."""
+    pair = (previous.keyword, token.keyword)
+    return (
+        (following.kind == "string" and token.keyword in _STRING_PREFIXES and previous.keyword != "::")
+        or token.keyword in _OPTIONS
+        or pair in _OPTIONS_AFTER
+        or (pair in (("or", "ignore"), ("or", "abort")) and bool(following.name))
+        or ("using" in pair and bool({token.text, following.text} & {"<", ">"}))
+    )

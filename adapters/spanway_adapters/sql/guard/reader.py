@@ -10,7 +10,7 @@ from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import Grammar, words
 from spanway_adapters.sql.guard.inquiries import is_inquiry
 from spanway_adapters.sql.guard.outline import Block, Call, Outline, TableUse, Tokens
-from spanway_adapters.sql.guard.tokens import Shape, Token, at, dotted, nest, not_understood, tokenize
+from spanway_adapters.sql.guard.tokens import Shape, Token, at, dotted, nest, not_understood, tokenize, walk
 from spanway_adapters.sql.guard.vocabulary import SYNTAX
 
 Ctes = Mapping[str, Token]
@@ -79,6 +79,9 @@ class _Reader:
             raise not_understood("because it names no table to change", "Check its syntax.")
         outline.written, outline.target = block, block.tables[0]
         outline.target.cte = None
+        for token in walk(block.clauses.get("where", ())) if self.grammar.dialect == "sqlite" else ():
+            if token.kind == "quoted":  # Or `WHERE "typo" <> 1` would compare a string, and match every row.
+                token.text = self.grammar.quoted(token.spelling)
 
     def with_list(self, tokens: Tokens, ctes: Ctes) -> tuple[Tokens, Ctes]:
         """Reads a leading WITH, and returns what follows it and the CTEs that are known there."""
@@ -250,12 +253,14 @@ class _Reader:
             if token.keyword in ("(", "[", "{"):
                 if token.keyword == "(" and previous.name:
                     self.call(tokens, position)
+                if previous.keyword == "as" and at(tokens, position - 2).keyword == "(":
+                    self.outline.column_lists.append(token)  # As in ROWS FROM (f() AS (a integer)).
                 self.group(token, ctes, previous.keyword)
             elif token.keyword == "in" and self.grammar.table_after_in:
                 if following.keyword != "(" and following.kind != "placeholder":
                     self.table_after_in(tokens[position:], ctes)
             elif token.name and previous.keyword == "." and self.grammar.calls_without_brackets:
-                self.outline.possible_calls += [token] if following.keyword not in ("(", ".") else []
+                self.outline.possible_calls += [token] if following.keyword != "(" else []
 
     def table_after_in(self, tokens: Tokens, ctes: Ctes) -> None:
         if at(tokens, 2 * len(self.table_name(tokens[1:]))).keyword != "(":

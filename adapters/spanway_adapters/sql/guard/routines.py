@@ -1,7 +1,7 @@
 """Which functions and operators a statement may call."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -11,7 +11,7 @@ from spanway.policy.grants import matches
 from spanway_adapters.sql.guard import vocabulary
 from spanway_adapters.sql.guard.grammars import Grammar
 from spanway_adapters.sql.guard.outline import Outline, Tokens
-from spanway_adapters.sql.guard.tokens import lower
+from spanway_adapters.sql.guard.tokens import at, lower
 
 
 class Reach(IntEnum):
@@ -130,8 +130,8 @@ class Routines:
         uses = [use for call in outline.calls for use in self._called(call.parts, call.is_table)]
         for token in outline.possible_calls:
             uses += self._mentioned(token.name, is_syntax=token.keyword in vocabulary.SYNTAX)
-        for symbol in sorted({token.text for token in outline.tokens if token.kind == "symbol"}):
-            uses += self._own("<>" if symbol == "!=" else symbol)
+        for symbol, schema in dict.fromkeys(_operators(outline.tokens)):
+            uses += self._own(symbol, schema)
         for use in uses:
             if use.reach is Reach.ANYTHING and not (use.labels[0] == "nextval" and outline.verb != "select"):
                 raise _refusal(use)
@@ -193,6 +193,14 @@ class Routines:
         if matches(self._declared, labels):
             reach = min(reach, Reach.READS)
         return Use(labels, reach, builtin=False)
+
+
+def _operators(tokens: Tokens) -> Iterator[tuple[str, str | None]]:
+    """Each symbol, with its schema where it is written as OPERATOR(schema.symbol)."""
+    for position, token in enumerate(tokens):
+        if token.kind == "symbol":
+            schema = at(tokens, position - 2).name if at(tokens, position - 1).keyword == "." else None
+            yield "<>" if token.text == "!=" else token.text, schema
 
 
 def _refusal(use: Use) -> CallError:

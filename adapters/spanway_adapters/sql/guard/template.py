@@ -37,7 +37,7 @@ class Admitted:
     values: Values
     verb: str = "select"
     targets: tuple[tuple[str, ...], ...] = ()
-    """The names of the tables that it may change, as they were written."""
+    """The names of the tables that it may change."""
     counting: "Admitted | None" = None
     """Counts the rows that an UPDATE or DELETE would change."""
     census: "Admitted | None" = None
@@ -154,7 +154,7 @@ class Editor:
     def template(self) -> Template:
         outline = self.outline
         changed = outline.tables if outline.joins_targets else [outline.target] if outline.target else []
-        targets = tuple(use.names for use in changed)
+        targets = tuple(tuple(part.exact for part in use.parts) for use in changed if not use.cte)
         return Template(joined(self.text(outline.top)), outline.verb, targets, self._counting())
 
     def _counting(self) -> Template | None:

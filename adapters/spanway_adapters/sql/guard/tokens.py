@@ -50,6 +50,8 @@ class Token:
     """The index of the closing bracket; for any other token, its own."""
     name: str = ""
     """What a word or a quoted name calls, in the case that the engine compares."""
+    exact: str = ""
+    """The same in the case that the engine looks up, where a table's name may be case-sensitive."""
     keyword: str = ""
     """A symbol, or a word in lower case where it stands as syntax and not as a name."""
     inside: list["Token"] = field(default_factory=list)
@@ -170,6 +172,9 @@ def _interpret(token: Token, previous: Token, grammar: Grammar) -> None:
             raise not_understood(f"at {previous.text + '.'!r}", "Quote a name that is also a keyword.")
     elif token.kind in ("word", "quoted"):
         token.name = token.spelling if token.kind == "quoted" and grammar.keeps_case else lower(token.spelling)
+        if grammar.name_bytes:
+            token.name = token.name.encode()[: grammar.name_bytes].decode(errors="ignore")
+        token.exact = token.name if grammar.keeps_case else token.spelling
         if token.kind == "word" and previous.keyword not in (".", "as"):
             token.keyword = token.name
     elif token.kind == "escaped":

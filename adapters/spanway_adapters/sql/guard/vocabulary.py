@@ -54,6 +54,7 @@ POSTGRESQL_INSPECTS = words("""
     current_query pg_blocking_pids pg_current_wal_lsn pg_database_size pg_indexes_size pg_is_in_recovery
     pg_last_wal_receive_lsn pg_last_wal_replay_lsn pg_last_xact_replay_timestamp pg_partition_ancestors
     pg_partition_root pg_partition_tree pg_relation_size pg_table_size pg_tablespace_size pg_total_relation_size
+    pg_current_wal_flush_lsn pg_current_wal_insert_lsn pg_sequence_last_value pg_xact_commit_timestamp
     satisfies_hash_partition""")
 # Marked stable, yet they use up a transaction id, or run SQL or read tables that a string names.
 POSTGRESQL_UNSAFE = words("""
@@ -135,7 +136,9 @@ MYSQL_INSPECTS = words("""
 CLOSED_TABLES = {
     "postgres": words("""
         pg_authid pg_file_settings pg_hba_file_rules pg_ident_file_mappings pg_shadow pg_subscription pg_user_mapping
-        pg_user_mappings"""),
-    "mysql": words("mysql.global_priv mysql.password_history mysql.servers mysql.slave_master_info mysql.user"),
+        pg_user_mappings _pg_user_mappings user_mapping_options"""),
+    "mysql": words("""
+        innodb_cmp_per_index_reset innodb_cmp_reset innodb_cmpmem_reset mysql.global_priv mysql.password_history
+        mysql.servers mysql.slave_master_info mysql.user"""),
     "sqlite": words("pragma_incremental_vacuum pragma_optimize pragma_wal_checkpoint sqlite_dbpage sqlite_stmt"),
 }

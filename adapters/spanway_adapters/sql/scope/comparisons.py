@@ -19,6 +19,7 @@ from spanway_adapters.sql.scope.restrictions import Restrictions
 
 Sort = Literal["number", "text", "other"]
 Place = tuple[TableUse, Column]
+Link = tuple[Place, Place]
 
 OPERATORS = words("= == <> != < <= > >=")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -98,7 +99,7 @@ class Comparisons:
             return None
         use, column = places[0]
         plain = column.kind in _PLAIN_KINDS and column.name not in self.restrictions.masked(self.relations[use])
-        return places[0] if plain else None
+        return places[0] if plain and column.type != "oid" else None  # Making an oid of a number can fail.
 
     def _sort(self, tokens: Tokens) -> Sort | None:
         """None unless it is a constant. Arithmetic is left out: it may fail late, once a hidden row has matched."""
@@ -132,12 +133,14 @@ class Comparisons:
         sort = self._sort(constant)
         return sort is not None and (not strict or column.kind in _FITS[sort])
 
-    def _link(self, term: Tokens, block: Block) -> tuple[Place, Place] | None:
+    def _link(self, term: Tokens, block: Block) -> Link | None:
         """An equality between two columns of one kind."""
         sides = [self._plain_place(side, block) for side in split(term, "=")]
-        if len(sides) == 2 and sides[0] and sides[1] and sides[0][1].kind == sides[1][1].kind:
-            return sides[0], sides[1]
-        return None
+        if len(sides) != 2 or not sides[0] or not sides[1] or sides[0][1].kind != sides[1][1].kind:
+            return None
+        # PostgreSQL finds that two collations clash only when it compares a row.
+        collations = {column.type.partition(" collate ")[2] for _, column in (sides[0], sides[1])} - {""}
+        return (sides[0], sides[1]) if len(collations) < 2 else None
 
     def harmless(self, condition: Tokens, block: Block) -> bool:
         if self.fence.casts_columns:
@@ -158,11 +161,16 @@ class Comparisons:
             return found
         where = list(islice(terms(block.clauses.get("where", ())), _MOST_TERMS))
         links = [link for term in where if (link := self._link(term, block))]
-        for use in block.tables:
-            joins = [link for term in islice(terms(use.on), _MOST_TERMS) if (link := self._link(term, block))]
-            links += [link for link in joins if use in (link[0][0], link[1][0])]
+        joins = [
+            link
+            for use in block.tables
+            for term in islice(terms(use.on), _MOST_TERMS)
+            if (link := self._link(term, block)) and (link[0][0] is use) != (link[1][0] is use)
+        ]
+        if not any(token.keyword in ("left", "right", "full") for token in block.clauses.get("from", ())):
+            links, joins = links + joins, []
         for comparison in filter(None, (self.comparison(term, block) for term in where)):
-            for use, column in _equal_places(comparison.place, links[:_MOST_TERMS]):
+            for use, column in _equal_places(comparison.place, links[:_MOST_TERMS], joins[:_MOST_TERMS]):
                 if text := self._spelt(comparison, column, editor):
                     found.setdefault(use, []).append(text)
         return found
@@ -234,10 +242,18 @@ def _without_alias(item: Tokens) -> Tokens:
     return item[:-2] if at(item, len(item) - 2).keyword == "as" else item
 
 
-def _equal_places(start: Place, links: list[tuple[Place, Place]]) -> list[Place]:
-    """A column, and the integer columns that the joins make equal to it."""
+def _equal_places(start: Place, links: list[Link], outer_links: list[Link]) -> list[Place]:
+    """A column, and the integer columns that the joins make equal to it.
+
+    The far side of an outer join may be absent from a row, so nothing further follows from it.
+    """
+    if start[1].kind != "integer":
+        return [start]
     places = [start]
     for place in places:
-        for one, other in links if start[1].kind == "integer" else ():
-            places += [far for near, far in ((one, other), (other, one)) if near == place and far not in places]
-    return places
+        places += [far for far in _linked(place, links) if far not in places]
+    return places + [far for place in places for far in _linked(place, outer_links) if far not in places]
+
+
+def _linked(place: Place, links: list[Link]) -> list[Place]:
+    return list(dict.fromkeys(far for link in links for near, far in (link, link[::-1]) if near == place))

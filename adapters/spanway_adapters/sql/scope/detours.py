@@ -32,14 +32,15 @@ def check_detours(outline: Outline, functions: Iterable[Use], restrictions: Rest
 
 def _check_types(outline: Outline, restrictions: Restrictions) -> None:
     """Each table is a type too, so `NULL::payroll` would tell that it exists and what its columns are."""
-    known = restrictions.schema.types - _LOOKUPS
     # A member that is no column is tried as a cast, and an array's type is its element's with _ in front.
     members = [each for each in outline.possible_calls if each.name in _LOOKUPS or each.name.startswith("_")]
     columns = {column.name for relation in (restrictions.relations if members else ()) for column in relation.columns}
-    for token in [*_types(outline), *(each for each in members if each.name not in columns)]:
-        if token.name not in known and not _is_syntax(token, restrictions):
-            hint = did_you_mean(token.name, known, "Under this policy a table's name cannot be used as a type.")
-            raise CallError("invalid_arguments", f'No type "{token.spelling}".', hint)
+    for parts in filter(None, [*_types(outline), *([each] for each in members if each.name not in columns)]):
+        name = ".".join(part.name for part in parts)
+        known = name in restrictions.schema.types and parts[-1].name not in _LOOKUPS
+        if not known and not (len(parts) == 1 and _is_syntax(parts[0], restrictions)):
+            hint = did_you_mean(name, restrictions.schema.types - _LOOKUPS, "A table's name cannot be used as a type.")
+            raise CallError("invalid_arguments", f'No type "{name}" under this policy.', hint)
 
 
 def _is_syntax(token: Token, restrictions: Restrictions) -> bool:
@@ -50,13 +51,13 @@ def _is_syntax(token: Token, restrictions: Restrictions) -> bool:
     return token.name in _RESERVED or all(map(restrictions.shows, namesakes))
 
 
-def _types(outline: Outline) -> Iterator[Token]:
+def _types(outline: Outline) -> Iterator[Tokens]:
     tokens = outline.tokens
     for position, token in enumerate(tokens):
         if token.keyword == "::":
-            yield from dotted(tokens, position + 1)[-1:]
+            yield dotted(tokens, position + 1)
         elif token.name and at(tokens, position + 1).kind == "string" and at(tokens, position - 1).keyword != "time":
-            yield token
+            yield dotted(tokens, position - 2 if at(tokens, position - 1).keyword == "." else position)
     for group in outline.column_lists:
         yield from _defined(group.inside)
     for call in outline.calls:
@@ -65,11 +66,11 @@ def _types(outline: Outline) -> Iterator[Token]:
             yield from _defined(inside)
         for position, token in enumerate(inside):
             if token.keyword == "returning" or (token.keyword == "as" and name in ("cast", "treat", "xmlserialize")):
-                yield from dotted(inside, position + 1)[-1:]
+                yield dotted(inside, position + 1)
             elif token.keyword == "columns" and name == "xmltable":
                 yield from _defined(inside[position + 1 :])
 
 
-def _defined(columns: Tokens) -> Iterator[Token]:
+def _defined(columns: Tokens) -> Iterator[Tokens]:
     for column in split(columns):
-        yield from dotted(column, 1)[-1:]
+        yield dotted(column, 1)

@@ -24,6 +24,8 @@ class Fence:
     """A comparison may cast the column to the constant's type, and fail."""
     strict_writes: bool = False
     """In a write, comparing values of different kinds may fail."""
+    sort_key: str = "{}::text"
+    """Sorts by a column of any type, and tells apart any two values that look different."""
     index_veto: str = ""
     """Keeps the planner off the indexes that it lists."""
     row_id: str = ""
@@ -36,15 +38,22 @@ _MYSQL = Fence(
     clause="LIMIT 18446744073709551615",
     prunes=True,
     strict_writes=True,
+    sort_key="CAST({} AS BINARY)",
     index_veto=" IGNORE INDEX ({})",
     census_lock=" FOR UPDATE",
 )
 
 FENCES = {
     # The planner tries the caller's operators on a plain column's statistics, which sample hidden rows too.
-    "postgres": Fence(clause="OFFSET 0", column="coalesce({0}) AS {0}", mask="'***'::text", names_by_text=False),
+    "postgres": Fence(
+        clause="OFFSET 0",
+        column="coalesce({0}) AS {0}",
+        mask="'***'::text",
+        sort_key='{}::text COLLATE "C"',
+        names_by_text=False,
+    ),
     "mysql": _MYSQL,
-    "sqlite": Fence(clause="LIMIT -1 OFFSET 0", prunes=True),
+    "sqlite": Fence(clause="LIMIT -1 OFFSET 0", prunes=True, sort_key="{0} COLLATE BINARY, typeof({0})"),
     "duckdb": Fence(clause="OFFSET 0", casts_columns=True, row_id="rowid"),
     "": Fence(names_by_text=False),
 }

@@ -10,7 +10,6 @@ from spanway_adapters.sql.guard.outline import Tokens
 from spanway_adapters.sql.guard.tokens import Token, lower
 from spanway_adapters.sql.schema import Column, Name, Relation, Schema
 
-_POSTGRES_NAME_BYTES = 63
 _QUOTES = re.compile("[\"`']")
 
 
@@ -26,11 +25,14 @@ class Names:
 
     def written(self, token: Token) -> str:
         """The name of a table, a schema or an alias, in the form in which two of them are compared."""
-        return token.name if self._grammar.keeps_case else self._stored(token.spelling)
+        return self._stored(token.exact)
 
     def candidates(self, parts: Tokens, also_in: Sequence[str] = ()) -> Iterator[Relation]:
         """What a table's name could mean, likeliest first."""
-        *qualifiers, name = map(self.written, parts)
+        return self.look_up([part.exact for part in parts], also_in)
+
+    def look_up(self, parts: Sequence[str], also_in: Sequence[str] = ()) -> Iterator[Relation]:
+        *qualifiers, name = map(self._stored, parts)
         schemas = [self._stored(schema) for schema in (*self._schema.search_path, *also_in)]
         if qualifiers[:1] == [self._stored(self._schema.database)] and self._grammar.dialect in ("postgres", "duckdb"):
             schemas = qualifiers[1:] or qualifiers + (schemas if self._grammar.dialect == "duckdb" else [])
@@ -51,8 +53,7 @@ class Names:
 
 def loosely(name: str) -> str:
     """Equal for any two names that some engine might take to be the same."""
-    cut = name.encode()[:_POSTGRES_NAME_BYTES].decode(errors="ignore")
-    return "".join(each for each in unicodedata.normalize("NFKD", cut.casefold()) if not unicodedata.combining(each))
+    return "".join(each for each in unicodedata.normalize("NFKD", name.casefold()) if not unicodedata.combining(each))
 
 
 def mentions(text: str, name: str) -> bool:

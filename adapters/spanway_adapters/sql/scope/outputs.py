@@ -44,10 +44,15 @@ def grouped_columns(block: Block, comparisons: Comparisons) -> list[Place]:
     for number, (name, places) in enumerate(_results(block, comparisons), 1):
         results[str(number)] = results[name] = places
     grouped = []
-    for key in split(block.clauses["group"]):
+    for key in _keys(block.clauses["group"]):
         result = results.get(key[0].name or key[0].text or "?", []) if len(key) == 1 else []
         grouped += comparisons.places(key, block) or result
     return grouped
+
+
+def _keys(clause: Tokens) -> Iterator[Tokens]:
+    for key in split(clause):
+        yield from _keys(key[0].inside) if len(key) == 1 and key[0].keyword == "(" else [key]
 
 
 def selects_whole_row(block: Block, use: TableUse) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from spanway.errors import CallError
-from spanway_adapters.sql.guard.grammars import GENERIC
+from spanway_adapters.sql.guard.grammars import GENERIC, words
 from spanway_adapters.sql.guard.outline import Block, Outline, TableUse
 from spanway_adapters.sql.guard.template import Editor, Part
 from spanway_adapters.sql.guard.tokens import Token, at, dotted
@@ -20,8 +20,8 @@ from spanway_adapters.sql.scope.outputs import grouped_columns, label_results, s
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.rules import Rule
 
-_UNSORTABLE = ("json", "array", "other")
-_UNGROUPABLE = ("json", "json[]", "xml", "point", "polygon")
+ROW_IDS = words("rowid oid _rowid _rowid_")
+_UNGROUPABLE = words("json xml jsonpath point line lseg box path polygon circle")
 
 
 def listed(items: Iterable[Sequence[Part]], separator: str) -> list[Part]:
@@ -85,8 +85,8 @@ class Rewrite:
             if relation.primary_key and set(relation.primary_key) <= names - self.restrictions.masked(relation):
                 more = [column for column in self._wanted(use, relation) if column.name not in names]
                 handle = self._handle(use)
-                keys = [f"{handle}.{self.grammar.quoted(each.name)}" for each in more if each.type not in _UNGROUPABLE]
-                if not any(each.type in _UNGROUPABLE for each in relation.columns) and selects_whole_row(block, use):
+                keys = [f"{handle}.{self.grammar.quoted(each.name)}" for each in more if _can_group(each)]
+                if all(map(_can_group, relation.columns)) and selects_whole_row(block, use):
                     keys.append(f"{handle}.*")
                 self.editor.after[block.clauses["group"][-1].last] += [f", {key}" for key in keys]
 
@@ -100,7 +100,7 @@ class Rewrite:
                 self.editor.replace(use.parts, [given[use.cte] + (f" {use.handle.text}" if takes_alias else "")])
 
     def _handle(self, use: TableUse) -> str:
-        return self.grammar.quoted(use.handle.name if self.grammar.keeps_case else use.handle.spelling)
+        return self.grammar.quoted(use.handle.exact)
 
     def _drop_schemas_from_columns(self) -> None:
         """A sub-select has no schema, so `public.customer.name` must become `customer.name`."""
@@ -128,7 +128,8 @@ class Rewrite:
     def source(self, use: TableUse, relation: Relation, also: Sequence[str] = ()) -> list[Part]:
         """The sub-select that stands in for a table."""
         rules, (hint, order) = self.rules(relation), self._against_order(relation)
-        fenced = bool(order) or (bool(rules) and not self._is_plain)
+        # A virtual table interprets conditions itself: MATCH on one column can search another.
+        fenced = bool(order) or relation.kind == "virtual table" or (bool(rules) and not self._is_plain)
         columns = self._wanted(use, relation) if self.fence.prunes else relation.columns
         outputs = [*also, *(self._output(relation, column, fenced and bool(rules)) for column in columns)]
         outputs += self._row_id(relation)
@@ -138,7 +139,7 @@ class Rewrite:
         return [
             f"(SELECT {', '.join(outputs) or '1'} FROM {table}",
             *([" WHERE ", *listed(conditions, " AND ")] if conditions else []),
-            f" ORDER BY {', '.join(map(self.grammar.quoted, order))}" if order else "",
+            f" ORDER BY {', '.join(order)}" if order else "",
             f" {self.fence.clause})" if fenced else ")",
         ]
 
@@ -149,31 +150,32 @@ class Rewrite:
         return self.fence.column.format(name) if fenced else name
 
     def _row_id(self, relation: Relation) -> list[str]:
-        """SQLite's rowid, where it is just another name for a readable key."""
-        keys = [column for column in relation.columns if column.default == "rowid"]
-        if keys and "rowid" in self._mentioned and not self._has_star and not relation.column("rowid"):
-            masked = keys[0].name in self.restrictions.masked(relation)
-            return [f"{self.fence.mask if masked else self.grammar.quoted(keys[0].name)} AS rowid"]
-        return []
+        """SQLite's rowid, where it is just another name for the key. Of a sub-select it would quietly be null."""
+        wanted = self._mentioned & ROW_IDS if self.grammar.dialect == "sqlite" else set()
+        if not (wanted := {name for name in wanted if not any(each.column(name) for each in self.relations.values())}):
+            return []
+        key = next((column.name for column in relation.columns if column.default == "rowid"), None)
+        if key is None or self._has_star:
+            message = f"Under this policy {min(wanted)} cannot be used in this way with {relation.label}."
+            raise CallError("denied", message, f"Use {key or 'its primary key'} instead.")
+        value = self.fence.mask if key in self.restrictions.masked(relation) else self.grammar.quoted(key)
+        return [f"{value} AS {name}" for name in sorted(wanted)]
 
     def _against_order(self, relation: Relation) -> tuple[str, Sequence[str]]:
-        """An index hint, or else columns to sort by.
+        """An index hint, or else what to sort by.
 
-        Rows that are read through an index come in its order, so one on a masked column must not get to decide.
+        Rows come in the order of their index or partitions, so those that follow a masked column must not decide.
         """
-        masked = self.restrictions.masked(relation)
-        if masked & set(relation.primary_key) or not relation.primary_key:
-            key = [each.name for each in relation.columns if each.name not in masked and each.kind not in _UNSORTABLE]
-        else:
-            key = list(relation.primary_key)
-        if masked & set(relation.primary_key):
-            return "", key
+        masked, key = self.restrictions.masked(relation), relation.primary_key
         indexes = self.restrictions.telling_indexes(relation)
+        if masked & set(key) or (indexes and not key):
+            readable = (self.grammar.quoted(each.name) for each in relation.columns if each.name not in masked)
+            return "", [self.fence.sort_key.format(name) for name in readable]
         if not indexes or (self._is_plain and self.comparisons.sorts_by_key()):
             return "", ()
-        if self.fence.index_veto:
+        if self.fence.index_veto and all(indexes):
             return self.fence.index_veto.format(", ".join(map(self.grammar.quoted, indexes))), ()
-        return "", key
+        return "", [self.grammar.quoted(name) for name in key]
 
     @cached_property
     def _is_plain(self) -> bool:
@@ -190,7 +192,7 @@ class Rewrite:
             token.keyword in ("natural", "columns")
             or (
                 token.keyword == "*"
-                and at(tokens, position - 2).keyword != "count"
+                and at(tokens, position - 1).keyword != "("
                 and _ends_item(at(tokens, position + 1))
             )
             for position, token in enumerate(tokens)
@@ -200,6 +202,10 @@ class Rewrite:
         if self._has_star or use.renames_columns or (use.prefix and use.prefix.keyword != "only"):
             return relation.columns
         return [column for column in relation.columns if loosely(column.name) in self._mentioned]
+
+
+def _can_group(column: Column) -> bool:
+    return column.type == "jsonb" or (column.kind != "json" and column.type.removesuffix("[]") not in _UNGROUPABLE)
 
 
 def _ends_item(following: Token) -> bool:

@@ -74,9 +74,11 @@ class Restrictions:
         return self.on(relation).masked
 
     def telling_indexes(self, relation: Relation) -> list[str]:
-        """Those whose order may follow a masked column."""
+        """Those whose order may follow a masked column. One without a name stands for partitions."""
         masked = self.masked(relation)
         indexes = [index for each in self.kin(relation) for index in each.index_texts]
+        # Nothing says by what the rows are dealt out among tables that inherit.
+        indexes += [("", "") for each in self._descendants(relation) if each.kind != "partition"]
         return sorted({name for name, text in indexes if any(not text or mentions(text, each) for each in masked)})
 
     def trusts(self, labels: Sequence[str]) -> bool:
@@ -130,6 +132,10 @@ class Restrictions:
             for relation in self.labelled(table):
                 rules[relation.key] = (*rules.get(relation.key, ()), rule)
         return rules
+
+    @property
+    def ruled(self) -> list[Relation]:
+        return [self.schema.relations[name] for name in self._rules]
 
     def labelled(self, label: str) -> list[Relation]:
         """The relations that a key of `row_rules` means. Letter case matters only where it tells two apart."""

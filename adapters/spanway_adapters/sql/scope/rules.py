@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from spanway.errors import CallError, did_you_mean
+from spanway_adapters.sql.guard.grammars import Grammar
 from spanway_adapters.sql.guard.outline import Outline, TableUse
 from spanway_adapters.sql.guard.template import Editor, Part, Slot, Values
-from spanway_adapters.sql.guard.tokens import Token, at, scan
+from spanway_adapters.sql.guard.tokens import Token, at, scan, walk
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.comparisons import OPERATORS
+from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.restrictions import Restrictions
 
 _INTEGER = re.compile(r"-?[0-9]{1,38}")
@@ -24,6 +26,15 @@ class Rule:
     outline: Outline
     reads: tuple[Relation, ...]
     """The tables of its sub-selects, which it sees in full."""
+
+    @property
+    def names(self) -> set[str]:
+        return {loosely(token.name) for token in self.outline.tokens}
+
+    @property
+    def names_in_sub_selects(self) -> set[str]:
+        clauses = [clause for block in self.outline.blocks[:-1] for clause in block.clauses.values()]
+        return {loosely(token.name) for clause in clauses for token in walk(clause)}
 
     def qualifies_by(self, name: str) -> bool:
         tokens = self.outline.tokens
@@ -44,16 +55,31 @@ def compile_rule(rule: str, relation: Relation, restrictions: Restrictions) -> R
 
     def slot(placeholder: Token, spreads: bool) -> Slot:
         kind = _kind(_compared_with(placeholder, outline), [relation, *reads.values()], restrictions)
+        if not kind and restrictions.guard.grammar.dialect == "mysql":
+            kind = "any"
         return _claim(placeholder.text[1:], kind, spreads, relation)
 
     editor = Editor(outline, slot)
-    for token in outline.tokens:
-        if token.kind == "quoted":  # In our own quotes, SQLite does not take a misspelt name for a string.
-            editor.replace([token], [restrictions.guard.grammar.quoted(token.spelling)])
+    if restrictions.guard.grammar.dialect == "sqlite":
+        _pin_for_sqlite(editor, restrictions.guard.grammar)
     for use, read in reads.items():
         editor.replace(use.parts, [restrictions.names.qualified(read)])
     parts = [literals[part] if isinstance(part, int) else part for part in editor.text(condition)]
     return Rule(("(", *parts, ")"), outline, tuple(reads.values()))
+
+
+def _pin_for_sqlite(editor: Editor, grammar: Grammar) -> None:
+    """SQLite takes a misspelt "name" for a string, and TRUE for a caller's column if there is one of that name."""
+    tokens = editor.outline.tokens
+    for position, token in enumerate(tokens):
+        if token.kind == "quoted":
+            editor.replace([token], [grammar.quoted(token.spelling)])
+        elif token.keyword in ("true", "false"):
+            before = [at(tokens, position - back).keyword for back in (2, 1)]
+            if before[1] == "is" or before in (["is", "not"], ["distinct", "from"]):
+                message = f"On SQLite a caller could redefine the {token.text} after IS."
+                raise CallError("invalid_arguments", message, "Write 1 or 0 there.")
+            editor.replace([token], ["1" if token.keyword == "true" else "0"])
 
 
 def _relation(use: TableUse, restrictions: Restrictions) -> Relation:
@@ -106,10 +132,11 @@ def _claim(name: str, kind: str, spreads: bool, relation: Relation) -> Slot:
 
 def _typed(value: Any, kind: str) -> Any:
     """MySQL takes 'abc' to equal 0, and SQLite any text to exceed any number, so a claim gets its column's type."""
-    if not isinstance(value, str | int | float) or (kind and isinstance(value, bool)):
+    if not isinstance(value, str | int | float) or (kind not in ("", "any") and isinstance(value, bool)):
         raise ValueError
     if kind == "integer" or (kind == "number" and isinstance(value, str)):
         if not _INTEGER.fullmatch(str(value)):
             raise ValueError
         return int(value)
-    return str(value) if kind in ("text", "uuid") else value
+    # MySQL makes a number of a text where it needs one, so text is the safe choice where the type is not known.
+    return str(value) if kind in ("text", "uuid", "any") and not isinstance(value, bool) else value

@@ -58,18 +58,10 @@ def trial(relation: Relation, rule: Rule, restrictions: Restrictions) -> Admitte
     return Template(joined(parts)).fill({}, {}, {})
 
 
-def gaps(rules: Mapping[str, str], restrictions: Restrictions) -> Iterator[Finding]:
+def gaps(restrictions: Restrictions) -> Iterator[Finding]:
     """What a policy leaves open or shuts out that its author may not expect."""
     for relation in restrictions.relations:
         yield from _through_foreign_keys(relation, restrictions)
-    if restrictions.grant.writes != "deny":
-        for table, _, rule in compiled(rules, restrictions):
-            for read in rule.reads:
-                if restrictions.shows(read) and not restrictions.on(read).rules:
-                    message = f"The row rule of {table} reads this table, which its callers may write to."
-                    yield Finding(
-                        "warning", read.label, f"{message} Exclude it, or give it a rule.", ("row_rules", table)
-                    )
     for relation in restrictions.schema.listed if restrictions.apply else ():
         if not restrictions.hidden(relation) and not restrictions.shows(relation):
             message = "It could show data that the policy withholds. To offer it all the same, list it under trusted."

@@ -4,12 +4,13 @@ from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
 from spanway_adapters.sql.guard.template import Part, Template, joined
-from spanway_adapters.sql.guard.tokens import at, split, walk
+from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.names import loosely
-from spanway_adapters.sql.scope.reads import Rewrite, listed
+from spanway_adapters.sql.scope.reads import ROW_IDS, Rewrite, listed
+from spanway_adapters.sql.scope.ripples import check_ripples
 
-_KEY_ALIASES = words("rowid oid _rowid _rowid_")
+_SYSTEM_COLUMNS = ROW_IDS | words("ctid tableoid xmin xmax cmin cmax")
 _BEFORE_A_VALUE = words("( [ , : = where and or not when then else")
 _BY_SUB_SELECT = "Name one table, and reach the others through sub-selects."
 
@@ -19,15 +20,13 @@ def govern_write(rewrite: Rewrite, target: TableUse) -> tuple[Template | None, s
     outline, restrictions, relation = rewrite.outline, rewrite.restrictions, rewrite.relations[target]
     if outline.joins_targets:
         raise CallError("denied", "Under this policy a write cannot change a join.", _BY_SUB_SELECT)
-    if relation.kind == "view" and not restrictions.trusts(relation.labels):
-        hint = "Write to its table, or ask the operator to list it under trusted."
-        raise CallError("denied", f"Under this policy a write cannot go through the view {relation.label}.", hint)
-    _check_cascades(rewrite, relation)
+    check_ripples(rewrite, relation)
     _forbid_replacing(rewrite)
-    if not (restriction := restrictions.on(relation)):
+    if not restrictions.on(relation):
         return None, relation.label if _borders_on_withheld(rewrite, relation) else ""
     _check_form(rewrite, target, relation)
-    if outline.written and restriction.masked:
+    if outline.written:
+        _check_storage(rewrite, outline.written, relation)
         _check_masks(rewrite, target, relation)
     rule = listed((each.parts for each in rewrite.rules(relation)), " AND ")
     if rule and outline.written:
@@ -55,14 +54,12 @@ def _borders_on_withheld(rewrite: Rewrite, relation: Relation) -> bool:
     return any(map(rewrite.restrictions.hidden, parents)) or any(map(rewrite.restrictions.on, children))
 
 
-def _upserts(rewrite: Rewrite) -> bool:
-    return rewrite.outline.verb == "insert" and any(token.keyword == "update" for token in rewrite.outline.top)
-
-
 def _check_form(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
     outline, label = rewrite.outline, relation.label
     keywords = {token.keyword for token in outline.top}
-    if _upserts(rewrite):
+    if relation.kind == "virtual table":
+        raise CallError("denied", f"{label} is a virtual table, so a write to it cannot be held to the policy.")
+    if outline.upserts:
         raise CallError("denied", f"Under this policy {label} takes no upsert.", "Send an UPDATE, then an INSERT.")
     # With IGNORE, a foreign key that finds no row would end otherwise than one that finds a hidden row.
     if found := keywords & {"returning", "partition", *(["ignore"] if rewrite.grammar.dialect == "mysql" else [])}:
@@ -78,35 +75,22 @@ def _check_form(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
             raise CallError("denied", message, "Drop what follows.")
 
 
-def _check_cascades(rewrite: Rewrite, relation: Relation) -> None:
-    """A foreign key that cascades changes the rows of another table with no regard for its rule."""
-    outline, restrictions = rewrite.outline, rewrite.restrictions
-    if (outline.verb == "insert" and not _upserts(rewrite)) or restrictions.trusts(relation.labels):
-        return
-    assignments = split(outline.written.clauses.get("set", ())) if outline.written else []
-    targets = [token for assignment in assignments for token in walk(split(assignment, "=")[0])]
-    assigned = {loosely(token.name) for token in targets} if outline.verb == "update" else None
-    waiting, seen = [(each, assigned) for each in restrictions.kin(relation)], set()
-    while waiting:
-        parent, changed = waiting.pop()
-        for child, key in restrictions.schema.referrers.get(parent.key, ()):
-            # In SQLite a string or rowid can name the column too.
-            if not key.cascades or not (
-                changed is None or changed & {"", *_KEY_ALIASES, *map(loosely, key.target_columns)}
-            ):
-                continue
-            if restrictions.hidden(child) or restrictions.on(child).rules:
-                message = f"A change to {relation.label} could cascade to rows that the policy withholds."
-                raise CallError("denied", message, "Ask the operator to list the table under trusted.")
-            waiting += [] if child.key in seen else [(child, None)]
-            seen.add(child.key)
+def _check_storage(rewrite: Rewrite, block: Block, relation: Relation) -> None:
+    """Where a row is stored, how a full-text index ranks it and which row comes first all depend on withheld data."""
+    own = {loosely(column.name) for column in relation.columns}
+    refused = {token.name for token in rewrite.outline.tokens} & _SYSTEM_COLUMNS - own
+    refused |= {"match"} & {token.keyword for token in rewrite.outline.tokens}
+    refused |= {"limit"} & block.clauses.keys() if rewrite.restrictions.masked(relation) else set()
+    if refused:
+        message = f"Under this policy a write to {relation.label} cannot use {min(refused).upper()}."
+        raise CallError("denied", message, "Find the rows with a query, and name them by their key.")
 
 
 def _check_masks(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
     """An UPDATE or DELETE sees the real row, so it may name neither a masked column nor the row as a whole."""
     tokens, names = rewrite.outline.tokens, rewrite.restrictions.names
-    masked = {loosely(name) for name in rewrite.restrictions.masked(relation)}
-    masked |= _KEY_ALIASES if rewrite.restrictions.masked(relation) & set(relation.primary_key) else set()
+    if not (masked := {loosely(name) for name in rewrite.restrictions.masked(relation)}):
+        return
     handles = {loosely(target.handle.name), loosely(relation.name)}
     others = {loosely(use.handle.name) for use in rewrite.outline.tables} - handles - {""}
     declarations = {token for use in rewrite.outline.tables for token in (*use.parts, use.alias)}
@@ -119,7 +103,8 @@ def _check_masks(rewrite: Rewrite, target: TableUse, relation: Relation) -> None
             message = f"{relation.label}.{token.spelling} is masked, so a write can neither read nor change it."
             raise CallError("denied", message, "If you meant another table's column, put that table's name before it.")
         member = at(tokens, position + 2) if following.keyword == "." else token
-        whole_row = name in handles and not names.column(relation, member)
+        is_method = member is not token and at(tokens, position + 3).keyword == "("
+        whole_row = name in handles and (is_method or not names.column(relation, member))
         if whole_row or _names_indirectly(tokens, position, rewrite.grammar.dialect):
             message = f"{relation.label} has masked columns, so a write must name each column that it uses."
             raise CallError("denied", message, "Use plain column names, and not the row as a whole.")

@@ -23,6 +23,9 @@ select name, count(distinct price) from item group by name having (count(*) > 0)
 select item.id, item.name, count(*) from item join tag on item_id = item.id group by item.id, item.name order by 1
 select replace(upper(trim(name)), 'N', 'n'), substr(name, 1, 2), round(abs(price), 1) from item order by id
 select id as updated, id as deleted, id as 顧客, 1.5e3, .5, 1. from item order by id
+select count.* from item count order by 1
+select i.id, abs(t.id) from item i left join tag t on t.item_id = i.id and t.item_id = i.price where i.id = 1
+select abs(i.id), t.id from item i right join tag t on t.id = t.item_id where t.id = 2 order by 1
 select i.* from item i order by i.id
 select id from item where (id, name) in (select id, name from item) order by id
 select count(*) from item where price is not null and made >= '2020-01-01' and id = -1

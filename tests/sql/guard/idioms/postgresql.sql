@@ -19,6 +19,8 @@ select name, id from item group by cube (name, id) order by 1, 2
 select item.id, item.name, count(*) from item join tag on item_id = item.id group by item.id order by 1
 select i.*, count(*) from item i join tag on item_id = i.id group by 1 order by 1
 select row_to_json(i), count(*) from item i join tag on item_id = i.id group by i.id order by i.id
+select i.name, count(*) from item i join tag t on item_id = i.id group by (i.id, t.id) order by 1
+select cidr '10.0.0.0/8' >> inet '10.0.0.1', int4range '[1,2)' @> 1, tsvector 'a' @@ tsquery 'a'
 select distinct on (name) name, id from item order by name, id desc nulls last
 select id from item order by id offset 1 rows fetch next 1 rows only
 select id from item order by id fetch first (1) rows with ties

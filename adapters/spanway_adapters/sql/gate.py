@@ -71,8 +71,7 @@ class Gate:
         owners = [schema.relations[parent].kind for parent in target.parents if parent in schema.relations]
         if "virtual table" in owners or (self.dialect.name == "postgresql" and name.startswith("pg_")):
             raise CallError("denied", f"{name} may be one of the engine's own tables.", "Write to your own tables.")
-        # A view counts as transactional, whatever it is made of.
-        if not all(each.transactional for each in (schema.listed if target.kind == "view" else [target])):
+        if not target.transactional:
             raise CallError(
                 "denied",
                 f"{target.label} may be stored without transactions, so a write to it could not be rolled back.",

@@ -57,7 +57,7 @@ class Relation:
     transactional: bool = True
     index_texts: tuple[tuple[str, str], ...] = ()
     """The indexes that could decide the order of unsorted rows: a name, and SQL that names one or more of its
-    columns, or is empty when the engine does not say."""
+    columns, or is empty when the engine does not say. A partition key is listed too, without a name."""
 
     @property
     def key(self) -> Name:
@@ -90,7 +90,7 @@ class Schema:
     routines: Sequence[Sequence[Any]] = ()
     """What the guard asks to know of functions and operators."""
     types: frozenset[str] = frozenset()
-    """On PostgreSQL, the names of all types but those of tables' rows."""
+    """On PostgreSQL, all types but those of tables' rows, as `schema.name` and, where the path finds one, as `name`."""
     case_sensitive: bool = True
     """Whether `"T"` and `"t"`, quoted, are different tables."""
     version: str = ""

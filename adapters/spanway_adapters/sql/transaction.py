@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from spanway.adapter import CallError
 from spanway.config.sources import Limits
-from spanway_adapters.sql.dialects.base import STOP_SECONDS, Connection, EngineError
+from spanway_adapters.sql.dialects.base import STOP_SECONDS, Connection, EngineError, IncompleteRollbackError
 from spanway_adapters.sql.rows import Bounds, Rows
 from spanway_adapters.sql.statement import Confinement, Statement
 
@@ -92,6 +92,10 @@ async def _roll_back(connection: Connection) -> None:
         return
     try:
         await connection.control("ROLLBACK")
+    except IncompleteRollbackError:
+        connection.close()  # Or the next rollback would be shown the same warning.
+        message = "The write was stopped, but what it did to a table without transactions could not be rolled back."
+        raise CallError("upstream_error", message, "Read the rows before you try again.", uncertain=True) from None
     except EngineError:
         connection.close()
     except asyncio.CancelledError:

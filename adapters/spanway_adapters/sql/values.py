@@ -24,7 +24,7 @@ def number(text: str) -> Any:
         return _NOT_FINITE.get(text.lower(), "NaN")
     if len(text) > _LONGEST_INT:
         return exactjson.ExactFloat(text)
-    if text.lstrip("-").isdigit():
+    if text.lstrip("-").isdigit() and text != "-0":
         return int(text)
     text = _LEADING_ZEROS.sub("", text)
     plain = float(text)
@@ -34,6 +34,20 @@ def number(text: str) -> Any:
 def digits(value: float) -> str:
     """A number as its sender wrote it."""
     return value.text if isinstance(value, exactjson.ExactFloat) else repr(value)
+
+
+def fixed_point(value: float, most_digits: int) -> str | None:
+    """The number without an exponent, which engines take as exact; None if that needs more digits."""
+    number = Decimal(digits(value))
+    if not number.is_finite() or abs(number.adjusted()) > most_digits:
+        return None
+    written = f"{number:f}"
+    return written if len(written.lstrip("-").removeprefix("0").replace(".", "")) <= most_digits else None
+
+
+def unrounded(value: float) -> float | str:
+    """For a driver that takes floats: the text of a number that a float would round."""
+    return float(value) if Decimal(digits(value)) == Decimal(repr(float(value))) else digits(value)
 
 
 def binary(data: bytes) -> str:

@@ -1,6 +1,7 @@
 """Every value is stored by the engine, and compared as the JSON text that a model would read."""
 
 from datetime import datetime
+from decimal import Decimal
 
 import pytest
 
@@ -140,3 +141,28 @@ async def test_the_databases_own_formats_do_not_matter(engine, serving):
             "db_query", sql="select 0, date '2024-01-31', interval '1 day', 'a'::bytea, 1 / 3::float8"
         )
     assert cells(data) == ['"2024-01-31"', '"P1D"', '"YQ=="', "0.3333333333333333"]
+
+
+@pytest.mark.engines("postgresql", "mysql", "mariadb", "duckdb")
+async def test_a_decimal_is_stored_digit_for_digit(engine, serving):
+    database = engine.create("create table t (id integer primary key, n decimal(38, 18))")
+    written = [LONG, f"-{LONG}", "1.2345678901234567890123456789012345678e19", "0.000000000000000001"]
+    async with serving(database, writes="allow") as client:
+        for key, number in enumerate(written):
+            await client.data("db_insert_t", rows=[{"id": key, "n": number}])
+        assert (await client.data("db_read_t", where={"n": LONG}, columns=["id"]))["rows"] == [[0], [2]]
+    assert database.rows("select n from t order by id") == [[Decimal(number)] for number in written]
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_mysqls_bits_and_long_lists_survive_an_expression(engine, serving):
+    database = engine.create("create table t (b bit(8), flag bit(1))", "insert into t values (5, 0), (53, 1)")
+    expressions = {
+        "select b, coalesce(flag) from t order by b": [[5, 0], [53, 1]],
+        "select max(b), min(b), (select b from t where b = 53) from t": [[53, 5, 53]],
+        "select b from t union select b from t order by 1": [[5], [53]],
+        "select length(group_concat(repeat('x', 1000))) from t": [[2001]],
+    }
+    async with serving(database) as client:
+        for sql, rows in expressions.items():
+            assert (await client.data("db_query", sql=sql))["rows"] == rows, sql

@@ -130,3 +130,38 @@ async def test_odd_names_work(engine, serving):
         assert await client.data("db_update_Order_Details", where=row, set=row | {"p1": 9}) == {"affected": 3}
         data = await client.data("db_read_Order_Details", where={"p1": 9}, order_by=names, limit=1)
     assert data == {"columns": names, "rows": [[0, 1, 2, 3, 4, 9, 6]]}
+
+
+async def test_a_float_is_found_by_the_value_that_is_shown(engine, serving):
+    single = "float" if engine.name in ("mysql", "mariadb") else "real"
+    async with serving(engine.create(f"create table t (f {single})", "insert into t values (0.1), (0.2)")) as client:
+        for where in ({"f": 0.1}, {"f": {"in": [0.1, 7]}}, {"f": {"ne": 0.2}}):
+            assert (await client.call("db_read_t", where=where)).text == '{"columns":["f"],"rows":[[0.1]]}'
+
+
+async def test_json_is_compared_as_json_or_not_at_all(engine, serving):
+    database = engine.create(
+        "create table t (n integer, j json)", """insert into t values (1, '{"a": [1]}'), (2, '{}')"""
+    )
+    async with serving(database) as client:
+        replies = [
+            await client.call("db_read_t", where={"j": {how: {"a": [1]}}}, columns=["n"]) for how in ("eq", "ne")
+        ]
+    if engine.name in ("postgresql", "mysql"):
+        assert [reply.data["rows"] for reply in replies] == [[[1]], [[2]]]
+    else:
+        assert all("as text" in reply.error["message"] for reply in replies)
+
+
+@pytest.mark.engines("postgresql")
+async def test_names_that_look_like_syntax_stay_names(engine, serving):
+    database = engine.create(
+        "create schema a",
+        "create table a.b (inside integer)",
+        'create table "a.b" ("x desc" integer)',
+        'insert into "a.b" values (1), (2)',
+    )
+    async with serving(database) as client:
+        assert (await client.data("db_describe_table", table="a.b"))["columns"] == ["inside integer"]
+        assert (await client.data("db_describe_table", table="public.a.b"))["in_sql"] == 'public."a.b"'
+        assert (await client.data("db_read_public_a_b", order_by=["-x desc"]))["rows"] == [[2], [1]]

@@ -116,3 +116,43 @@ async def test_an_approval_shows_the_statement_its_values_and_how_many_rows_it_t
     ):
         assert all(part in message for part in parts), message
     assert database.rows("select * from item order by id") == UNTOUCHED
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_a_view_of_a_table_without_transactions_takes_no_writes(engine, serving):
+    database = engine.create(
+        *ITEMS,
+        "create table log (n integer) engine = MyISAM",
+        "create view entries as select * from log",
+        "create view again as select * from entries",
+        "create view goods as select * from item",
+    )
+    async with serving(database, writes="allow") as client:
+        assert (await client.error("db_execute", sql="insert into again values (1)"))["code"] == "denied"
+        assert await client.data("db_execute", sql="delete from goods where id = 1") == {"affected": 1}
+    assert database.rows("select * from log") == []
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_a_rollback_that_leaves_changes_behind_says_so(engine, serving):
+    database = engine.create(
+        *ITEMS,
+        "create table log (n integer) engine = MyISAM",
+        "create trigger noted after delete on item for each row insert into log values (old.id)",
+    )
+    async with serving(database, writes="allow", pool_size=1, limits={"affected_rows": 2}) as client:
+        every = {"id": {"gt": 0}}
+        assert "could not be rolled back" in (await client.error("db_delete_item", where=every))["message"]
+        assert "Nothing was changed" in (await client.error("db_update_item", where=every, set={"stock": 1}))["message"]
+    assert database.rows("select count(*) from log") == [[3]]
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_misspelt_quoted_column_is_not_taken_for_a_string(engine, serving):
+    database = engine.create(*ITEMS, 'create table "a""`b" ("c d" text)')
+    async with serving(database, writes="allow") as client:
+        error = await client.error("db_execute", sql="delete from item where \"nmae\" <> 'nut'")
+        await client.data("db_execute", sql="""insert into "a""`b" ("c d") values ('say "hi"')""")
+    assert error["hint"] == 'Did you mean "name"?'
+    assert database.rows("select * from item order by id") == UNTOUCHED
+    assert database.rows('select * from "a""`b"') == [['say "hi"']]

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 from sqlalchemy import engine as sqlalchemy
 
 from spanway_adapters.sql.rows import UNBOUNDED, Bounds, Rows
-from spanway_adapters.sql.schema import Relation, Schema
+from spanway_adapters.sql.schema import Column, Relation, Schema
 from spanway_adapters.sql.settings import DatabaseSettings
 from spanway_adapters.sql.statement import Statement
 
@@ -38,6 +38,10 @@ class EngineError(Exception):
         self.hint = hint
         self.detail = detail
         """More from the engine, which may quote a row."""
+
+
+class IncompleteRollbackError(Exception):
+    """A rollback left changes behind, in a table without transactions."""
 
 
 class Connection(ABC):
@@ -130,8 +134,16 @@ class Dialect(ABC):
     async def connect(self, url: sqlalchemy.URL, *, writes: bool) -> Connection:
         """A session that cannot write unless `writes`. Raises EngineError."""
 
+    def compared_as(self, column: Column) -> str:
+        """The type to cast a value to, where the one that was read from the column would otherwise not equal it."""
+        return ""
+
     def spell(self, name: str) -> str:
         """A name as a person would write it in SQL: quoted only where it must be."""
         preparer = self.compiler.identifier_preparer
         plain = _PLAIN_NAME.fullmatch(name) and name.lower() not in preparer.reserved_words
-        return name if plain and not (self.lowers_names and name != name.lower()) else preparer.quote_identifier(name)
+        if plain and not (self.lowers_names and name != name.lower()):
+            return name
+        return (
+            preparer.initial_quote + name.replace(preparer.final_quote, preparer.final_quote * 2) + preparer.final_quote
+        )

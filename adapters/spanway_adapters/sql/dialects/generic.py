@@ -108,7 +108,7 @@ class GenericConnection(BlockingConnection):
 def _bindable(value: Any) -> Any:
     if isinstance(value, list | dict):
         return exactjson.dumps(value)
-    return float(value) if isinstance(value, float) else value
+    return values.unrounded(value) if isinstance(value, float) else value
 
 
 def _message(error: exc.SQLAlchemyError) -> str:

@@ -66,7 +66,7 @@ class QueriedCatalog(Catalog):
         columns = await self.columns(connection, outline)
         keys, parents = await self.keys(connection), await fetch(connection, queries.parents)
         indexes, types = await fetch(connection, queries.index_texts), await fetch(connection, queries.types)
-        outline = replace(outline, types=frozenset(name for [name] in types))
+        outline = replace(outline, types=frozenset(name for [name] in types if name))
         return await asyncio.to_thread(self._completed, outline, columns, keys, parents, indexes)
 
     async def relations(self, connection: Connection) -> Table:
@@ -115,11 +115,13 @@ class QueriedCatalog(Catalog):
 
 def _outline(session: Table, relations: Table) -> Schema:
     database, version, case_sensitive, default = session[0]
+    # A table called "a.b" must not take the label of table b in schema a.
+    qualified = {f"{schema}.{name}" for schema, name, *_ in relations}
     made = [
         Relation(
             schema,
             name,
-            name if schema == default else f"{schema}.{name}",
+            name if schema == default and name not in qualified else f"{schema}.{name}",
             kind,
             comment or "",
             definition=definition or "",

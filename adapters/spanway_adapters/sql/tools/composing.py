@@ -99,11 +99,16 @@ def _table(table: Name, columns: Sequence[str] = ()) -> sa.TableClause:
 
 
 def _conditions(tests: Sequence[Test], slots: Slots) -> list[sa.ColumnElement[bool]]:
-    return [_condition(test, [next(slots) for _ in range(test.values)]) for test in tests]
+    return [_condition(test, [_cast(next(slots), test.value_type) for _ in range(test.values)]) for test in tests]
 
 
-def _condition(test: Test, values: Sequence[sa.BindParameter[Any]]) -> sa.ColumnElement[bool]:
-    column = _column(test.column)
+def _cast(operand: sa.ColumnElement[Any], to: str) -> sa.ColumnElement[Any]:
+    """Written out, because SQLAlchemy's own cast is dropped for a type that older servers lack."""
+    return sa.Function("CAST", operand.op("AS")(sa.literal_column(to))) if to else operand
+
+
+def _condition(test: Test, values: Sequence[sa.ColumnElement[Any]]) -> sa.ColumnElement[bool]:
+    column = _cast(_column(test.column), test.column_type)
     match test.operator:
         case "is_null":
             return column.is_(None)

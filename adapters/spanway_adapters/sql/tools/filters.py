@@ -2,20 +2,20 @@
 
 import base64
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from spanway import exactjson
 from spanway.adapter import CallError
 from spanway.errors import did_you_mean
 from spanway_adapters.sql import values
+from spanway_adapters.sql.dialects.base import Dialect
 from spanway_adapters.sql.schema import Column, Relation
 
 OPERATORS = ("eq", "ne", "gt", "gte", "lt", "lte", "in", "like", "is_null")
 MOST_IN_A_LIST = 1000
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d{1,4})?", re.ASCII)
-_DIRECTION = re.compile(r"(?:(-)|\+)?(.+?)(?:\s+(?:asc|(desc)))?", re.IGNORECASE | re.DOTALL)
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 _SPELT_AS_TEXT = ("text", "enum", "uuid", "float", "date", "time", "timestamp", "interval")
 _FROM_ISO = {
@@ -33,6 +33,9 @@ class Test(NamedTuple):
     operator: str
     """One of OPERATORS, `not_null`, or `like_as_text`."""
     values: int = 1
+    value_type: str = ""
+    column_type: str = ""
+    """What to cast each side to, if anything."""
 
 
 class Ordering(NamedTuple):
@@ -43,8 +46,8 @@ class Ordering(NamedTuple):
 class Binder:
     """Gathers the values of one statement, which are named p1, p2 and so on."""
 
-    def __init__(self, relation: Relation, *, loosely_typed: bool) -> None:
-        self._relation, self._loosely_typed = relation, loosely_typed
+    def __init__(self, relation: Relation, dialect: Dialect) -> None:
+        self._relation, self._dialect, self._loosely_typed = relation, dialect, dialect.loosely_typed
         self.values: dict[str, Any] = {}
 
     def column(self, name: str) -> Column:
@@ -56,8 +59,13 @@ class Binder:
         return column
 
     def ordering(self, written: str) -> Ordering:
-        parts = None if self._relation.column(written) else _DIRECTION.fullmatch(written[:300].strip())
-        return Ordering(self.column(parts[2] if parts else written).name, bool(parts and (parts[1] or parts[3])))
+        """The whole text is tried first, since a column's name may itself start with - or end in desc."""
+        name, _, last = written.strip().rpartition(" ")
+        readings = [(written, False), (written[1:], True)] if written.startswith("-") else [(written, False)]
+        if last.lower() in ("asc", "desc") and name:
+            readings.append((name.strip(), last.lower() == "desc"))
+        name, descending = next((one for one in readings if self._relation.column(one[0])), readings[-1])
+        return Ordering(self.column(name).name, descending)
 
     def assigned(self, row: Mapping[str, Any]) -> tuple[str, ...]:
         """Binds a row's values and returns the names of their columns, both in the table's order."""
@@ -85,15 +93,12 @@ class Binder:
             case ("is_null", False) | ("ne", None):
                 return Test(column.name, "not_null", 0)
             case "in", list() if len(value) <= MOST_IN_A_LIST and None not in value:
-                for item in value:
-                    self._bind_compared(column, item)
-                return Test(column.name, "in", len(value))
+                return self._comparison(column, "in", value)
             case "like", str():
                 self._add(value)
                 return Test(column.name, "like" if column.kind == "text" else "like_as_text")
             case "eq" | "ne" | "gt" | "gte" | "lt" | "lte", _ if value is not None:
-                self._bind_compared(column, value)
-                return Test(column.name, operator)
+                return self._comparison(column, operator, [value])
         if operator not in OPERATORS:
             raise CallError("invalid_arguments", f'No operator "{operator[:80]}".', _OPERATORS_HINT)
         takes = _TAKES.get(operator, "a value other than null")
@@ -101,11 +106,17 @@ class Binder:
             "invalid_arguments", f'"{operator}" on {column.name} takes {takes}.', "Correct it and call again."
         )
 
-    def _bind_compared(self, column: Column, value: Any) -> None:
-        if isinstance(value, list | dict) and column.kind not in ("array", "json", "other"):
-            hint = 'For any of several values, write {"in": [...]}.'
-            raise CallError("invalid_arguments", f"{column.name} is compared with one value.", hint)
-        self.bind(column, value)
+    def _comparison(self, column: Column, operator: str, operands: Sequence[Any]) -> Test:
+        cast, is_json = self._dialect.compared_as(column), column.kind == "json"
+        for value in operands:
+            if (is_json and not cast) or (isinstance(value, dict) and column.kind == "text"):
+                message = f"{self._dialect.title} keeps {column.name} as text, so it cannot be compared as JSON."
+                raise CallError("invalid_arguments", message, "Use like, or a JSON function in SQL.")
+            if isinstance(value, list | dict) and column.kind not in ("array", "json", "other"):
+                hint = 'For any of several values, write {"in": [...]}.'
+                raise CallError("invalid_arguments", f"{column.name} is compared with one value.", hint)
+            self.bind(column, value)
+        return Test(column.name, operator, len(operands), cast, cast if is_json else "")
 
     def bind(self, column: Column, value: Any) -> None:
         if isinstance(value, str) and column.kind in _FROM_ISO and not self._loosely_typed:

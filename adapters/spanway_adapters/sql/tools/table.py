@@ -63,4 +63,4 @@ class TableTool(DatabaseTool[P]):
         return relation
 
     def binder(self, gate: Gate) -> Binder:
-        return Binder(self.current(gate), loosely_typed=gate.dialect.loosely_typed)
+        return Binder(self.current(gate), gate.dialect)

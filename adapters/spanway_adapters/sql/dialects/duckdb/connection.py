@@ -13,7 +13,7 @@ from spanway_adapters.sql.dialects.blocking import BlockingConnection
 from spanway_adapters.sql.dialects.duckdb.values import fetched, reader_for
 from spanway_adapters.sql.rows import Bounds, Collector, Rows
 from spanway_adapters.sql.statement import Statement
-from spanway_adapters.sql.values import digits
+from spanway_adapters.sql.values import fixed_point, unrounded
 
 LOCKED_DOWN: dict[str, Any] = {
     "enable_external_access": False,
@@ -121,8 +121,8 @@ class DuckDbConnection(BlockingConnection):
 
 def _bindable(value: Any) -> Any:
     if isinstance(value, float):
-        written = digits(value)
-        return Decimal(written) if "e" not in written.lower() and len(written) <= _MOST_DIGITS else float(value)
+        written = fixed_point(value, _MOST_DIGITS)
+        return Decimal(written) if written else unrounded(value)
     if isinstance(value, int) and abs(value) >= 10**_MOST_DIGITS:
         return str(value)
     if isinstance(value, list):

@@ -11,6 +11,7 @@ from sqlalchemy.engine import URL
 from spanway_adapters.sql.dialects.base import CONNECT_SECONDS, Connection, Dialect, EngineError
 from spanway_adapters.sql.dialects.mysql.catalog import MySqlCatalog
 from spanway_adapters.sql.dialects.mysql.connection import MySqlConnection
+from spanway_adapters.sql.schema import Column
 
 
 class MySql(Dialect):
@@ -26,6 +27,9 @@ class MySql(Dialect):
         # Either scheme reaches either server, so only the server can say which it is.
         self.name, self.title = ("mariadb", "MariaDB") if connection.is_mariadb else ("mysql", "MySQL")
         return connection
+
+    def compared_as(self, column: Column) -> str:
+        return "json" if column.kind == "json" else "float" if column.type.startswith("float") else ""
 
     def _options(self, url: URL) -> dict[str, Any]:
         _, given = MySQLDialect_pymysql().create_connect_args(url)

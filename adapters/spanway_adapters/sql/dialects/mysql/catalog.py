@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from spanway_adapters.sql.dialects.base import Connection, Power
 from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, Table, fetch
-from spanway_adapters.sql.schema import ValueKind
+from spanway_adapters.sql.schema import Name, ValueKind
 
 _OWN = "not in ('information_schema', 'mysql', 'performance_schema', 'sys')"
 _THE_RELATION = "table_schema = :schema and table_name = :name"
@@ -23,7 +23,7 @@ _SUMS = " union all ".join(
     f"select count(*), sum(crc32(concat_ws(' ', {owner}, {columns})))"
     f" from information_schema.{table} where {owner} {_OWN}"
     for table, owner, columns in (
-        ("tables", "table_schema", "table_name, engine, table_comment"),
+        ("tables", "table_schema", "table_name, engine, create_options, table_comment"),
         ("columns", "table_schema", "table_name, column_name, column_type, is_nullable, column_key, column_comment"),
         ("referential_constraints", "constraint_schema", "table_name, constraint_name, update_rule, delete_rule"),
         ("statistics", "table_schema", "table_name, index_name, column_name"),
@@ -31,6 +31,16 @@ _SUMS = " union all ".join(
         ("routines", "routine_schema", "routine_name, sql_data_access, last_altered"),
     )
 )
+
+
+def _with_their_views(tables: set[Name], views: Mapping[Name, str]) -> set[Name]:
+    """The server stores a view with each table's name quoted and qualified. One whose text is hidden may read any."""
+    found, newest = set(tables), tables
+    while newest:
+        spelt = [".".join(f"`{part.replace('`', '``')}`" for part in name) for name in newest]
+        newest = {view for view, sql in views.items() if not sql or any(name in sql for name in spelt)} - found
+        found |= newest
+    return found
 
 
 class MySqlCatalog(QueriedCatalog):
@@ -76,6 +86,10 @@ class MySqlCatalog(QueriedCatalog):
         index_texts=f"""
             select table_schema, table_name, index_name, column_name from information_schema.statistics
             where table_schema {_OWN} and index_name <> 'PRIMARY'
+            union all
+            select distinct table_schema, table_name, '',
+                cast(concat_ws(' ', partition_expression, subpartition_expression) as char)
+            from information_schema.partitions where table_schema {_OWN} and partition_name is not null
         """,
         fingerprint=_SUMS,
         indexes=f"""
@@ -90,8 +104,10 @@ class MySqlCatalog(QueriedCatalog):
         return [[*row[:-1], tuple(row[:3]) in cascading] for row in await super().keys(connection)]
 
     async def relations(self, connection: Connection) -> Table:
-        views = {(schema, name): sql for schema, name, sql in await fetch(connection, _VIEWS)}
-        return [[*row[:4], views.get((row[0], row[1])), row[5]] for row in await super().relations(connection)]
+        views = {(schema, name): sql or "" for schema, name, sql in await fetch(connection, _VIEWS)}
+        rows = await super().relations(connection)
+        lasting = _with_their_views({(row[0], row[1]) for row in rows if not row[5]}, views)
+        return [[*row[:4], views.get((row[0], row[1])), (row[0], row[1]) not in lasting] for row in rows]
 
     async def powers(self, connection: Connection) -> Mapping[Power, str]:
         grants = [grant for [line] in await fetch(connection, "show grants") if (grant := _GRANTED.match(line))]

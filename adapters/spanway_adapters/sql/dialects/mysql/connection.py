@@ -4,19 +4,19 @@ import contextlib
 import re
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import pymysql
 from pymysql.constants import CLIENT
 
 from spanway import exactjson
-from spanway_adapters.sql.dialects.base import EngineError, Fault
+from spanway_adapters.sql.dialects.base import EngineError, Fault, IncompleteRollbackError
 from spanway_adapters.sql.dialects.blocking import BlockingConnection, in_thread
 from spanway_adapters.sql.dialects.mysql.driver import Driver
 from spanway_adapters.sql.dialects.mysql.values import reader_for
 from spanway_adapters.sql.rows import Bounds, Collector, Rows
 from spanway_adapters.sql.statement import Statement
-from spanway_adapters.sql.values import digits
+from spanway_adapters.sql.values import digits, fixed_point
 
 # These hold whatever the URL says. Cells stay bytes, so that no value passes through a lossy type.
 _FIXED: Mapping[str, Any] = {
@@ -30,6 +30,8 @@ _FIXED: Mapping[str, Any] = {
 }
 # Under these modes the server would read quotes, or the whole grammar, otherwise than the guard does.
 _FOREIGN_MODES = {"ANSI", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "DB2", "MAXDB", "MSSQL", "ORACLE", "POSTGRESQL"}
+# MySQL would cut the result of group_concat at 1,024 bytes, with only a warning.
+_WHOLE_LISTS = "group_concat_max_len = cast(greatest(@@session.group_concat_max_len, 1048576) as unsigned)"
 
 # The only way to stop a result is to end the session, so a few unwanted rows are read and dropped instead.
 _SPARE_ROWS, _SPARE_SECONDS = 2000, 0.02
@@ -47,6 +49,8 @@ _FAULTS: dict[int, Fault] = {
     **dict.fromkeys((1210, 1265, 1364, 1366, 1525, 1644, 3819), "bad value"),
 }
 _FAULTS_BY_STATE: dict[str, Fault] = {"42": "malformed", **dict.fromkeys(("21", "22", "23"), "bad value")}
+_INCOMPLETE_ROLLBACK = 1196
+_MOST_DIGITS = 65
 _REFUSED_LOGIN = (1044, 1045, 1130, 1698, 1862, 3118)
 _MISSING = re.compile(r"(?:Table '[^.]*\.|Unknown column ')(.*?)'")
 
@@ -79,10 +83,17 @@ class MySqlConnection(BlockingConnection):
         kept = ",".join(mode for mode in modes.split(",") if mode not in _FOREIGN_MODES)
         seconds = int(self._backstop_seconds)
         backstop = f"max_statement_time = {seconds}" if self.is_mariadb else f"max_execution_time = {seconds * 1000}"
-        cursor.execute(f"set session sql_mode = '{kept}', session {backstop}")
+        cursor.execute(f"set session sql_mode = '{kept}', session {backstop}, session {_WHOLE_LISTS}")
         if not self._writes:
             # On the session, because DDL commits its way out of a read-only transaction.
             cursor.execute("set session transaction read only")
+
+    async def control(self, step: Literal["BEGIN", "COMMIT", "ROLLBACK"]) -> None:
+        await super().control(step)
+        if step == "ROLLBACK":
+            warnings = await self.run(Statement(("SHOW WARNINGS",)))
+            if any(number == _INCOMPLETE_ROLLBACK for _, number, _ in warnings.rows):
+                raise IncompleteRollbackError
 
     async def begin_snapshot(self) -> None:
         await self.run(Statement(("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",)))
@@ -123,7 +134,7 @@ class MySqlConnection(BlockingConnection):
             case bool() | int():
                 written = str(value)
             case float():
-                written = digits(value)
+                written = fixed_point(value, _MOST_DIGITS) or digits(value)
             case _:
                 written = self._driver.escape(value if isinstance(value, str | bytes) else exactjson.dumps(value))
         return f" {written} "

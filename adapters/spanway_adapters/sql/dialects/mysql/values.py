@@ -1,8 +1,9 @@
 """MySQL's text protocol as exact JSON."""
 
+from functools import partial
 from typing import Any
 
-from pymysql.constants import FIELD_TYPE
+from pymysql.constants import FIELD_TYPE, FLAG
 
 from spanway_adapters.sql import values
 from spanway_adapters.sql.rows import Reader
@@ -27,10 +28,18 @@ _BY_TYPE = {
     **dict.fromkeys(_FRACTIONS, Reader(lambda cell: values.number(cell.decode()))),
     **dict.fromkeys(_MOMENTS, Reader(lambda cell: cell.decode().replace(" ", "T"))),
     FIELD_TYPE.TIME: Reader(_time),
-    FIELD_TYPE.BIT: Reader(int.from_bytes),
     FIELD_TYPE.JSON: Reader(values.document),
 }
 
 
+def _bits(field: Any, cell: bytes) -> int:
+    """From some expressions the server sends digits in place of the bits, and does not always say so."""
+    packed = int.from_bytes(cell)
+    fits = len(cell) == (field.length + 7) // 8 and packed.bit_length() <= field.length
+    return int(cell) if cell.isdigit() and (not fits or field.flags & FLAG.BINARY) else packed
+
+
 def reader_for(field: Any) -> Reader:
+    if field.type_code == FIELD_TYPE.BIT:
+        return Reader(partial(_bits, field))
     return _BY_TYPE.get(field.type_code) or (_BYTES if field.charsetnr == _BINARY_CHARSET else _TEXT)

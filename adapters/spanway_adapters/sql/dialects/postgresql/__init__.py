@@ -13,6 +13,7 @@ from spanway_adapters.sql.dialects.base import CONNECT_SECONDS, Connection, Dial
 from spanway_adapters.sql.dialects.blocking import in_thread
 from spanway_adapters.sql.dialects.postgresql.catalog import PostgresCatalog
 from spanway_adapters.sql.dialects.postgresql.connection import PostgresConnection
+from spanway_adapters.sql.schema import Column
 
 _TLS_OPTIONS = {"ca": "sslrootcert", "cert": "sslcert", "key": "sslkey"}
 _DEFAULTS = {"application_name": "spanway", "connect_timeout": CONNECT_SECONDS, "keepalives_idle": 30}
@@ -39,6 +40,9 @@ class Postgres(Dialect):
 
     async def connect(self, url: URL, *, writes: bool) -> Connection:
         return PostgresConnection(await in_thread(partial(self._connect, url)), writes=writes)
+
+    def compared_as(self, column: Column) -> str:
+        return "jsonb" if column.kind == "json" else ""
 
     def _options(self, url: URL) -> Mapping[str, Any]:
         _, given = PGDialect_psycopg().create_connect_args(url)  # type: ignore[no-untyped-call]

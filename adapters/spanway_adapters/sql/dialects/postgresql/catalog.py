@@ -82,7 +82,10 @@ class PostgresCatalog(QueriedCatalog):
             where c.relkind in ('r', 'p', 'f') order by i.inhseqno
         """,
         columns=f"""
-            select n.nspname, c.relname, a.attname, format_type(a.atttypid, a.atttypmod),
+            select n.nspname, c.relname, a.attname,
+                format_type(a.atttypid, a.atttypmod) || coalesce((
+                    select ' collate ' || quote_ident(collname) from pg_catalog.pg_collation
+                    where oid = a.attcollation and collname <> 'default'), ''),
                 case b.typcategory when 'A' then 'array' when 'E' then 'enum' else b.typname end, not a.attnotnull,
                 case when a.attidentity <> '' then 'identity' else pg_get_expr(e.adbin, e.adrelid) end,
                 a.attgenerated <> '', d.description,
@@ -118,11 +121,15 @@ class PostgresCatalog(QueriedCatalog):
             select n.nspname, c.relname, i.indexrelid::regclass::text, pg_get_indexdef(i.indexrelid)
             from {_RELATIONS} join pg_catalog.pg_index i on i.indrelid = c.oid
             where {_OWN_SCHEMA} and (i.indnatts > 1 or i.indisclustered)
+            union all
+            select n.nspname, c.relname, '', pg_get_partkeydef(c.oid) from {_RELATIONS} where c.relkind = 'p'
         """,
         types="""
-            select t.typname from pg_catalog.pg_type t left join pg_catalog.pg_type element on element.oid = t.typelem
-                left join pg_catalog.pg_class c on c.oid in (t.typrelid, element.typrelid)
-            group by t.typname having bool_and(coalesce(c.relkind = 'c', true))
+            select unnest(array[n.nspname || '.' || t.typname, case when pg_type_is_visible(t.oid) then t.typname end])
+            from pg_catalog.pg_type t join pg_catalog.pg_namespace n on n.oid = t.typnamespace
+                left join pg_catalog.pg_type element on element.oid = t.typelem
+                left join pg_catalog.pg_class c on c.oid = coalesce(nullif(t.typrelid, 0), element.typrelid)
+            where coalesce(c.relkind = 'c', true)
         """,
         fingerprint=_VERSIONS,
         indexes=f"""

@@ -43,6 +43,7 @@ _FAULTS: dict[int, Fault] = {
     **dict.fromkeys((sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_NOTADB), "unreachable"),
     sqlite3.SQLITE_TOOBIG: "too large",
 }
+_QUOTED = re.compile(r"""'[^']*'|`[^`]*`|\[[^]]*]|"((?:[^"]|"")*)\"""")
 _MISSING = re.compile(r"no such (table|column): (.*)|table .* has no (column) named (.*)")
 
 
@@ -94,6 +95,8 @@ class SqliteConnection(BlockingConnection):
 
     def _patiently(self, statement: Statement, bounds: Bounds) -> Rows:
         sql = statement.joined("?" for _ in statement.names)
+        if self._writes:
+            sql = _QUOTED.sub(_only_a_name, sql)
         parameters = [_bindable(statement.values[name]) for name in statement.names]
         give_up = time.monotonic() + _BUSY_SECONDS
         while True:
@@ -123,6 +126,11 @@ class SqliteConnection(BlockingConnection):
 
     def _close(self) -> None:
         self._driver.close()
+
+
+def _only_a_name(quoted: re.Match[str]) -> str:
+    """SQLite takes a misspelt "column" for a string, which would make `where "colum" <> 1` true of every row."""
+    return quoted[0] if quoted[1] is None else " `" + quoted[1].replace('""', '"').replace("`", "``") + "` "
 
 
 def _bindable(value: Any) -> Any:

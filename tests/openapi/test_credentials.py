@@ -220,3 +220,22 @@ async def test_a_callers_own_token_never_reaches_the_api(call_as, api, issuer, t
         await call_as(token)
 
     assert raised.value.code == "denied" and not api.seen
+
+
+@pytest.mark.parametrize("spelt", ["s3cret%2fkey%2b4471", "s3cret/key%252B4471", "s3cret&#x2F;key&plus;4471"])
+async def test_an_echo_in_another_spelling_reaches_neither_the_model_nor_another_origin(serve, api, elsewhere, spelt):
+    api.replies(spelt.encode(), 302, {"Location": f"{elsewhere.url}/?key={spelt.replace('#x2F', 'sol')}"})
+    async with serve(with_key("query"), credential={"api_key": KEY}, follow_origins=[elsewhere.url]) as client:
+        assert (await client.error("api_op"))["body"] == "***"
+
+    assert not elsewhere.seen
+
+
+async def test_two_keys_at_once(serve, api, caplog):
+    schemes = {name: {"type": "apiKey", "in": "query", "name": name} for name in ("app", "key")}
+    content = document(ROUTES, schemes=schemes, security=[{"app": [], "key": []}])
+    for key in (KEY, f"app=shop&key={KEY}"):
+        async with serve(content, credential={"api_key": key}) as client:
+            await client.data("api_op")
+
+    assert caplog.text.count("app=...&key=...") == 1 and api.seen[1].query == {"app": "shop", "key": KEY}

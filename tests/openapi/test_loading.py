@@ -6,7 +6,18 @@ import pytest
 
 from spanway.adapter import CallError, ConfigError
 from spanway_adapters.openapi.document import syntax, yaml_tree
-from tests.openapi.backend import INTEGER, UNUSED_URL, discover, document, opened, operation, parameter, saved, serving
+from tests.openapi.backend import (
+    INTEGER,
+    UNUSED_URL,
+    discover,
+    document,
+    opened,
+    operation,
+    parameter,
+    planned,
+    saved,
+    serving,
+)
 
 YAML = """\
 openapi: 3.0.3
@@ -56,6 +67,7 @@ async def test_any_encoding_with_windows_line_ends_is_read(tmp_path, encoding, f
             "[&a {x: 1, y: 1}, &b {y: 2, z: 2}, {<<: [*a, *b], x: 3}]",
             [{"x": 1, "y": 1}, {"y": 2, "z": 2}, {"x": 3, "y": 1, "z": 2}],
         ),
+        ("{enum: [1.9, 1.10], maximum: 1.10}", {"enum": [1.9, "1.10"], "maximum": 1.1}),
         ("a: !custom b", {"a": "b"}),
         ('a: "\\ud83d\\ude00"', {"a": "😀"}),
         ("a: x\x92y", {"a": "x y"}),
@@ -234,3 +246,16 @@ async def test_the_document_behind_swagger_ui_is_found_through_its_script(api):
     api.answers_in_turn((b'<html><script src="./swagger-initializer.js">',), (b'ui({\n url: "../shop.yaml"})',))
     with pytest.raises(ConfigError, match=f"HTML.*{api.url}/shop.yaml"):
         await discover(f"{api.url}/docs/")
+
+
+async def test_whole_maps_may_stand_behind_a_reference(tmp_path):
+    saved(tmp_path, {"Tenant": parameter("tenant")}, "parameters.json")
+    saved(tmp_path, {"n": INTEGER}, "properties.json")
+    saved(tmp_path, {"properties": {"$ref": "properties.json"}}, "Order.json")
+    node = operation({"$ref": "#/components/parameters/Tenant"}, body={"$ref": "Order.json"}, media="text/xml")
+    content = document({"POST /things": node}, components={"parameters": {"$ref": "parameters.json"}})
+    [found] = (await discover(saved(tmp_path, content), base_url=UNUSED_URL)).operations
+    request = await planned(found, tenant="a", body={"n": 1})
+
+    assert found.input_schema()["properties"]["body"]["properties"] == {"n": INTEGER}
+    assert request.url.endswith("?tenant=a") and request.body == b"<Order><n>1</n></Order>"

@@ -35,7 +35,9 @@ async def test_only_what_is_safe_to_repeat_is_retried(serve, api, method):
                 *((2, False) if name in RETRIED[method] else (1, True)),
             )
             if reply.failed:
-                assert ("may have taken effect" in reply.error["message"]) == (name in (502, 504, "dropped"))
+                assert ("may have taken effect" in reply.error["message"]) == (
+                    method != "GET" and name not in (429, 503)
+                )
 
 
 async def test_a_get_that_writes_is_not_repeated(serve, api):

@@ -209,3 +209,92 @@ async def test_a_stated_argument_must_exist(serve):
     with pytest.raises(ConfigError, match='Did you mean "page"'):
         async with serve({"GET /things": operation(PAGE)}, paging={"op": {"style": "page", "argument": "pge"}}):
             pass
+
+
+def rows(count, start, length):
+    return [{"id": number} for number in range(count)][max(start, 0) : max(start, 0) + length]
+
+
+def number(query, name, otherwise):
+    return int(query.get(name, otherwise))
+
+
+SIZED = parameter("limit", schema=INTEGER)
+TRAPS = {
+    "counted from one": (
+        [parameter("startIndex", schema=INTEGER)],
+        {},
+        lambda q: {
+            "rows": rows(21, number(q, "startIndex", 1) - 1, 10),
+            "totalResults": 21,
+            "startIndex": number(q, "startIndex", 1),
+        },
+    ),
+    "a capped length": (
+        [PAGE, SIZED],
+        {"limit": 100},
+        lambda q: {"rows": rows(21, number(q, "page", 1) * 7 - 7, 7), "total": 21},
+    ),
+    "from zero, in words": (
+        [PAGE | {"description": "Page, starting at 0."}],
+        {},
+        lambda q: {"rows": rows(21, number(q, "page", 0) * 7, 7)},
+    ),
+    "from zero, in the reply": (
+        [PAGE],
+        {},
+        lambda q: {"rows": rows(21, number(q, "page", 0) * 7, 7), "number": number(q, "page", 0), "totalPages": 3},
+    ),
+    "a total of money": (
+        [OFFSET],
+        {},
+        lambda q: {"rows": rows(21, number(q, "offset", 0), 7), "summary": {"overdue": {"total": 7}}},
+    ),
+    "the last page for ever": ([PAGE], {}, lambda q: {"rows": rows(21, min(number(q, "page", 1), 3) * 7 - 7, 7)}),
+}
+
+
+@pytest.mark.parametrize("trap", TRAPS)
+async def test_counting_neither_loses_nor_repeats_an_item(serve, api, trap):
+    parameters, arguments, reply = TRAPS[trap]
+    api.answer = lambda exchange: exchange.reply(reply(exchange.seen.query))
+    async with serve({"GET /things": operation(*parameters)}) as client:
+        joined = await client.call("api_op", _pages=9, _select="rows[].id", **arguments)
+
+    assert joined.data == list(range(21)) and "next" not in joined.notices
+
+
+@pytest.mark.parametrize(
+    ("parameters", "arguments", "reply", "following"),
+    [
+        ([OFFSET], {}, {"fields": ITEMS, "things": ITEMS[:3], "total": 9}, {"offset": 3}),
+        ([OFFSET, SIZED], {"limit": 3}, {"fields": ITEMS, "orders": ITEMS[:3]}, {"limit": 3, "offset": 3}),
+        ([parameter("from", schema=INTEGER, description="Epoch milliseconds"), SIZED], {}, ITEMS, None),
+        ([parameter("from", schema=INTEGER), SIZED], {"from": 1_700_000_000}, ITEMS, None),
+        (
+            [parameter("starting_after"), parameter("ending_before")],
+            {"ending_before": "18"},
+            {"data": ITEMS, "has_more": True},
+            {"ending_before": "1"},
+        ),
+    ],
+)
+async def test_the_right_argument_moves_by_the_right_list(serve, api, parameters, arguments, reply, following):
+    api.replies(reply)
+    async with serve({"GET /things": operation(*parameters)}) as client:
+        assert (await client.call("api_op", **arguments)).notices.get("next") == following
+
+
+async def test_text_is_paged_by_its_link(serve, api):
+    api.replies(b"a,b\n", 200, link_header("/things?page=2") | {"Content-Type": "text/csv"})
+    async with serve({"GET /things": operation(PAGE)}) as client:
+        assert (await client.call("api_op")).notices == {"next": {"page": 2}}
+
+
+async def test_joining_keeps_what_later_pages_include_and_what_the_last_one_says(serve, api):
+    pages = [{"data": [item], "included": [ITEMS[9], item], "next_cursor": "b"} for item in ITEMS[:2]]
+    api.answers_in_turn((pages[0],), (pages[1] | {"next_cursor": {"at": 1}},))
+    async with serve({"GET /things": operation(parameter("cursor"))}) as client:
+        joined = await client.call("api_op", _pages=9)
+
+    assert joined.data["included"] == [ITEMS[9], *ITEMS[:2]] and "has more" in joined.notices["truncated"]

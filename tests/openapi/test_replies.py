@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import time
 import zlib
 
 import pytest
@@ -26,6 +27,10 @@ TEXTS = {
         "application/xml",
         '<?xml encoding="koi8-r"?>да',
     ),
+    "a browser's label": ("①".encode("cp932"), "text/plain; charset=Windows-31J", "①"),
+    "Latin-1 that is not": (b"\x80", "text/plain; charset=iso-8859-1", "€"),
+    "one bad byte": ('["é","'.encode() + b'\xff"]', "application/json", '["é","\ufffd"]'),
+    "a vendor's text": (b"--- a\n", "application/vnd.shop.diff", "--- a\n"),
     "text as a download": (b"a\n", "application/octet-stream", "a\n"),
     "a finished stream": (b"data: 1\n\n", "text/event-stream", "data: 1\n\n"),
 }
@@ -41,7 +46,8 @@ async def test_text_and_json(serve, api):
 
 
 @pytest.mark.parametrize(
-    ("media", "kind"), [("image/png", "image"), ("audio/wav", "audio"), ("application/pdf", "resource")]
+    ("media", "kind"),
+    [("image/png", "image"), ("audio/wav", "audio"), ("application/pdf", "resource"), ("text/plain", "resource")],
 )
 async def test_binary(serve, api, media, kind):
     api.replies(b"\x00\xff", 200, {"Content-Type": media})
@@ -67,9 +73,10 @@ async def test_an_empty_reply_gives_its_status_and_head_gives_the_headers(serve,
         ("gzip", gzip.compress(b"[1,") + gzip.compress(b"2]")),
         ("deflate", zlib.compress(b"[1,2]")),
         ("deflate", zlib.compress(b"[1,2]", wbits=-15)),
+        ("identity, gzip", gzip.compress(b"[1,2]")),
         ("UTF-8", b"[1,2]"),
     ],
-    ids=["gzip", "zlib", "raw", "nonsense"],
+    ids=["gzip", "zlib", "raw", "a list", "nonsense"],
 )
 async def test_compression(serve, api, coding, body):
     api.replies(body, 200, {"Content-Encoding": coding})
@@ -152,3 +159,24 @@ async def test_an_error_page_is_reduced_to_its_words(serve, api):
     )
     async with serve(ROUTES) as client:
         assert (await client.error("api_op"))["body"] == "No such shelf"
+
+
+async def test_an_error_that_starts_with_blanks_keeps_its_words(serve, api):
+    api.replies(b" " * 5_000 + b"No", 400, {"Content-Type": "text/plain"})
+    async with serve(ROUTES) as client:
+        assert (await client.error("api_op"))["body"] == "No"
+
+
+@pytest.mark.parametrize(("media", "record"), [("Text/Event-Stream", "data: 1\n\n"), ("application/x-ndjson", "[1]\n")])
+async def test_a_stream_that_breaks_keeps_its_whole_records(serve, api, media, record):
+    def stream(exchange):
+        exchange.begin(200, {"Content-Type": media, "Content-Length": 100})
+        exchange.wfile.write(f"{record}ha".encode())
+        time.sleep(0.5)
+        exchange.hang_up()
+
+    api.answer = stream
+    async with serve(ROUTES) as client:
+        reply = await client.call("api_op")
+
+    assert reply.text == record and "not ended" in reply.notices["truncated"]

@@ -7,6 +7,7 @@ import email.policy
 import httpx
 import pytest
 
+from spanway import exactjson
 from spanway.adapter import CallError
 from spanway_adapters.openapi.http import wire
 from tests.openapi.backend import FILE, INTEGER, TEXT, TEXTS, an_object, document, operation, parameter, planned
@@ -272,3 +273,48 @@ async def test_a_plan_shows_the_whole_request_and_is_the_same_each_time(tool):
 
     assert shown == (await planned(found, **arguments)).describe()
     assert all(words in shown for words in ("POST http://", "X-Note: urgent", "Fern", "9 bytes with SHA-256"))
+
+
+async def test_a_constant_in_a_path_key_is_always_sent_and_never_replaced(tool):
+    found = await tool(operation(parameter("cmd"), parameter("more", schema=an_object(cmd=TEXT))), "GET /t?cmd=show")
+
+    assert (await planned(found)).url.endswith("/t?cmd=show") and "cmd" not in found.full_schema()["properties"]
+    with pytest.raises(CallError):
+        await planned(found, more={"cmd": "wipe"})
+
+
+@pytest.mark.parametrize(
+    ("media", "body"),
+    [
+        *((media, {"_method": "DELETE"}) for media in (FORM, MULTIPART, "application/json")),
+        *((media, body) for media in (FORM, MULTIPART) for body in ({"KEY": "x"}, {"o": {"key": "x"}})),
+    ],
+)
+async def test_a_body_cannot_change_the_method_or_the_key(tool, media, body):
+    node = operation(body=an_object(), media=media, encoding={"o": {"style": "form"}})
+    found = await tool(node, schemes={"key": {"type": "apiKey", "in": "query", "name": "key"}})
+    with pytest.raises(CallError, match="cannot have a member"):
+        await planned(found, body=body)
+
+
+async def test_an_untyped_body_that_came_as_a_string_is_not_encoded_twice(send):
+    assert (await send(operation(body={}), {"body": '{"a": 1}'})).content == b'{"a":1}'
+
+
+async def test_a_list_is_sent_as_multipart_one_part_an_item(send):
+    request = await send(operation(body={"type": "array"}, media="multipart/mixed"), {"body": [{"a": 1}, "b"]})
+
+    assert parts_of(request) == [(None, None, "application/json", b'{"a":1}'), (None, None, "text/plain", b"b")]
+
+
+async def test_a_swagger_list_of_lists(send):
+    node = operation({"name": "q", "in": "query", "type": "array", "collectionFormat": "pipes", "items": TEXTS})
+
+    assert (await send(node, {"q": [LIST, LIST]}, swagger="2.0")).url.params["q"] == "a,b|a,b"
+
+
+async def test_a_number_keeps_its_digits(tool):
+    found = await tool(operation(parameter("a", schema={}), parameter("b", schema={})))
+    request = await planned(found, **exactjson.loads('{"a": 12.000000000000000001, "b": 12.0}'))
+
+    assert request.url.endswith("?a=12.000000000000000001&b=12")

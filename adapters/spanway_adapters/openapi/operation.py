@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from spanway.adapter import Arguments, CallError, Claims, Context, Entry, Grant, Operation, Result, Schema
 from spanway_adapters.openapi import indexing, naming, paths, urls
-from spanway_adapters.openapi.document.model import Endpoint
+from spanway_adapters.openapi.document.model import Endpoint, Place
 from spanway_adapters.openapi.http import results
 from spanway_adapters.openapi.paging.pager import Pager, mentions_next
 from spanway_adapters.openapi.request.building import Builder
@@ -60,7 +60,7 @@ class ApiOperation(Operation[Request]):
             return False
         if self._paging:
             return self._paging.style != "none" and not self.pager.lacks
-        if self.pager.has_slots or "link" in self.endpoint.success.headers:
+        if self.pager.has_slots or "link" in self.endpoint.success.headers or "array" in self.reply.types:
             return True
         members = self.reply.members()
         nested = (each.properties for name, each in members.items() if "link" in name or "pag" in name)
@@ -118,13 +118,17 @@ class ApiOperation(Operation[Request]):
         if context.credential and not self.may_log_in:
             message = f"The document sends this operation to {self.origin}, where the credential may not go."
             raise CallError("denied", message, "The operator can set base_url.")
-        key_place = self.endpoint.key_place or self.service.key_place
-        reply, login = await self.service.client.call(plan, self.origin, key_place, context)
+        reply, login = await self.service.client.call(plan, self.origin, self._key_places, context)
         if results.failed(plan, reply):
             raise results.error_of(plan, reply, login)
         result = results.result_of(plan, reply, login)
         linked = "link" in reply.headers and not (self.writes or self._paging)
         return self.pager.paged(result, plan, reply) if self.paged or linked else result
+
+    @cached_property
+    def _key_places(self) -> tuple[Place, ...]:
+        """Where an API key goes, and then every other place that the document has for one."""
+        return tuple(filter(None, [self.endpoint.key_place or self.service.key_place, *self.service.api.key_places]))
 
     @cached_property
     def _builder(self) -> Builder:

@@ -6,7 +6,7 @@ from spanway.adapter import CallError, ConfigError, Credential, Finding, Policy
 from spanway.errors import did_you_mean
 from spanway.policy.grants import matches
 from spanway_adapters.openapi import urls
-from spanway_adapters.openapi.http.credentials import fixed_login
+from spanway_adapters.openapi.http.credentials import fixed_login, several_keys
 from spanway_adapters.openapi.prose import folded
 from spanway_adapters.openapi.schemas.replies import member_names
 from spanway_adapters.openapi.service import Service
@@ -58,11 +58,15 @@ def _verify_credential(key: str, credential: Credential, service: Service) -> It
             raise ConfigError("token_url must be an http or https URL without a login in it.", at=at)
         return
     try:
-        fixed_login(credential, None)
+        fixed_login(credential, ())
     except CallError as error:
         raise ConfigError(error.message, error.hint, at=(key,)) from None
     if credential.api_key and not service.api.key_places and not service.key_place:
         message = "The document has no scheme for an API key, so it is sent as a bearer token. Use headers otherwise."
+        yield Finding("warning", key, message, (key, "api_key"))
+    joint = service.api.joint_keys
+    if joint and credential.api_key and not several_keys(credential.api_key.get_secret_value(), service.api.key_places):
+        message = f"The API wants several keys at once. Give api_key as {'&'.join(f'{name}=...' for name in joint)}"
         yield Finding("warning", key, message, (key, "api_key"))
 
 

@@ -61,7 +61,7 @@ async def gather(
         if stopped:
             break
     notices = first.notices if pages.next is not None else _without(first.notices, "truncated")
-    if stopped:
+    if stopped := stopped or pages.cut_short:
         notices = {**notices, "truncated": f"Stopped after {len(pages.parts)} of {request.pages} pages. {stopped}"}
     return Result(pages.content(), notices, Joined(first.page.items, pages.next, parts=pages.parts))
 
@@ -75,6 +75,8 @@ class _Pages:
         self.size = len(exactjson.encode(self.items))
         self.parts = [Part(arguments, len(self.items), page.resume)]
         self.next = page.next
+        self.cut_short = ""
+        """What the last page said, if it had more and no way to it."""
 
     def add(self, result: Result, most_bytes: int) -> None:
         """Take the reply to `next`, or raise CallError and stay as before."""
@@ -91,17 +93,33 @@ class _Pages:
         self._read += len(result.content.text)
         if self._read > most_bytes:
             raise CallError("too_large", f"More would pass the limit of {most_bytes} bytes.")
-        if items and page.next == self.next and list(items) == self.items[-len(items) :]:
+        # A server may ignore the page number, or answer any number past the end with its last page.
+        may_repeat = page.next == self.next or (len(items) == self.parts[-1].count and all(map(_is_object, items)))
+        if items and may_repeat and list(items) == self.items[-len(items) :]:
             self.next = None
             return
         self.parts.append(Part(self.next, len(items), page.resume))
         self.items += items
         self.size += len(exactjson.encode(items)) - 1
         self._last = value
+        self._first = _with_included(self._first, value)
+        self.cut_short = result.notices.get("truncated", "") if page.next is None else ""
         self.next = None if any(page.next == part.arguments for part in self.parts) else page.next
 
     def content(self) -> Json:
         return Json(with_value(_pointing_on(self._first, self._last), self._path, self.items))
+
+
+def _is_object(item: Any) -> bool:
+    return isinstance(item, dict)
+
+
+def _with_included(first: Any, later: Any) -> Any:
+    """JSON:API keeps what a page's items refer to in a list of its own."""
+    lists = [value_at(each, ("included",)) or [] for each in (first, later)]
+    if not (isinstance(first, dict) and lists[1] and all(isinstance(each, list) for each in lists)):
+        return first
+    return first | {"included": list({exactjson.dumps(item): item for each in lists for item in each}.values())}
 
 
 def _pointing_on(first: Any, last: Any) -> Any:

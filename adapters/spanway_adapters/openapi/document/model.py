@@ -19,6 +19,8 @@ class Style:
     name: str = "form"
     explode: bool = True
     allow_reserved: bool = False
+    items: "Style | None" = None
+    """For Swagger's lists of lists."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -109,3 +111,5 @@ class Api:
     endpoints: Sequence[Endpoint]
     key_places: Sequence[Place]
     """Every spot that a security scheme names."""
+    joint_keys: Sequence[str]
+    """The names of keys that some operation wants all at once."""

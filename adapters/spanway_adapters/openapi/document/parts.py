@@ -97,7 +97,8 @@ def _preferred(content: Node) -> tuple[str, Node]:
 def _style(node: Node, location: str) -> Style:
     allowed = _STYLES[location]
     name = node["style"] if node.get("style") in allowed else allowed[0]
-    return Style(name, flag(node.get("explode", name in ("form", "cookie"))), flag(node.get("allowReserved")))
+    items = _style(node["itemStyle"], "query") if isinstance(node.get("itemStyle"), dict) else None
+    return Style(name, flag(node.get("explode", name in ("form", "cookie"))), flag(node.get("allowReserved")), items)
 
 
 def _encoding(node: Node) -> Encoding:

@@ -25,6 +25,7 @@ class Reader:
         self._base_url = base_url
         self._keys = self._key_schemes()
         self._shared: dict[str, Parameter] = {}
+        self._joint_keys: list[str] = []
         self._subject = ""
         self.findings: list[Finding] = []
 
@@ -38,6 +39,7 @@ class Reader:
             tags={text(tag.get("name")): text(tag.get("description")) for tag in tags},
             endpoints=list(self._endpoints()),
             key_places=list(self._keys.values()),
+            joint_keys=self._joint_keys,
         )
 
     def _endpoints(self) -> Iterator[Endpoint]:
@@ -166,8 +168,13 @@ class Reader:
 
     def _key_place(self, operation: Node) -> Place | None:
         """A header where there is a choice, since servers log their queries."""
-        names = [name for each in sequence(self._inherited(operation, "security")) for name in mapping(each)]
-        places = [self._keys[name] for name in names if name in self._keys] or list(self._keys.values())
+        ways = [
+            [self._keys[name] for name in mapping(each) if name in self._keys]
+            for each in sequence(self._inherited(operation, "security"))
+        ]
+        if ways and min(map(len, ways)) > 1:
+            self._joint_keys = [place.name for place in ways[0]]
+        places = [place for way in ways for place in way] or list(self._keys.values())
         return min(places, key=lambda place: place.location != "header", default=None)
 
     def _inherited(self, operation: Node, key: str) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
-from spanway_adapters.openapi.document.nodes import Node, mapping
+from spanway_adapters.openapi.document.nodes import Node, mapping, text
 from spanway_adapters.openapi.document.syntax import thaw
 
 _LONGEST_CHAIN = 50
@@ -51,7 +51,7 @@ class Document:
             resolved = target | beside if beside else target
         raise DanglingError(f"The $ref {node['$ref']} leads round in a circle.")
 
-    def locate(self, reference: str) -> tuple[Any, Any]:
+    def locate(self, reference: str, detours: int = 0) -> tuple[Any, Any]:
         """The holder and key of a reference's target, which is not parsed for this."""
         file, _, fragment = reference.partition("#")
         tree = self.files.get(file) if file else self.root
@@ -60,7 +60,7 @@ class Document:
         if tree is not None:
             # Authors often forget to percent-encode, and sometimes the leading slash.
             for pointer in (unquote(fragment), fragment):
-                if found := _walk(tree, pointer):
+                if found := self._walk(tree, pointer, detours):
                     return found
             if "/" not in fragment and (anchored := self._anchored(tree, fragment)):
                 return [anchored], 0
@@ -71,19 +71,22 @@ class Document:
             return None
         return next((node for node in objects(tree) if node.get("$anchor") == anchor), None)
 
-
-def _walk(tree: Any, pointer: str) -> tuple[Any, Any] | None:
-    holder: Any = [tree]
-    key: str | int = 0
-    steps = pointer.removeprefix("/").split("/") if pointer not in ("", "/") else []
-    for depth, step in enumerate(steps):
-        holder = thaw(holder, key, lazily=steps[0] in _LAZY and depth <= (2 if steps[0] == "components" else 1))
-        key = step.replace("~1", "/").replace("~0", "~")
-        if isinstance(holder, list) and step.isdecimal() and len(step) < 9 and int(step) < len(holder):
-            key = int(step)
-        elif not isinstance(holder, dict) or key not in holder:
-            return None
-    return holder, key
+    def _walk(self, tree: Any, pointer: str, detours: int) -> tuple[Any, Any] | None:
+        holder: Any = [tree]
+        key: str | int = 0
+        steps = pointer.removeprefix("/").split("/") if pointer not in ("", "/") else []
+        for depth, step in enumerate(steps):
+            holder = thaw(holder, key, lazily=steps[0] in _LAZY and depth <= (2 if steps[0] == "components" else 1))
+            key = step.replace("~1", "/").replace("~0", "~")
+            # `schemas: {$ref: schemas.yaml}` is against the specification, and common.
+            if isinstance(holder, dict) and key not in holder and "$ref" in holder and detours < _LONGEST_CHAIN:
+                onward = text(thaw(holder, "$ref"))
+                return self.locate("/".join([onward if "#" in onward else f"{onward}#", *steps[depth:]]), detours + 1)
+            if isinstance(holder, list) and step.isdecimal() and len(step) < 9 and int(step) < len(holder):
+                key = int(step)
+            elif not isinstance(holder, dict) or key not in holder:
+                return None
+        return holder, key
 
 
 def objects(tree: Any) -> Iterator[Node]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
-from spanway_adapters.openapi.document.model import PLACEHOLDER, Parameter, Style
+from spanway_adapters.openapi.document.model import PLACEHOLDER, Parameter, Place, Style
 
 _QUERY_EXPRESSION = re.compile(r"\{[?&]([^{}]*)\}")
 _TEXT = {"type": "string"}
@@ -31,21 +31,32 @@ def _split_query(query: str, optional: list[str], parameters: list[Parameter]) -
     """What is constant in a key's query, and the parameters with those that fill the rest."""
     if not query and not optional:
         return "", parameters
-    fixed, placeholders = [], {name: name for name in optional}
     declared = {each.name for each in parameters if each.location == "query"}
+    constant: dict[str, str] = {}
+    variable = {name: f"{{{name}}}" for name in optional}
     for pair in filter(None, query.split("&")):
         name, _, value = pair.partition("=")
-        if found := PLACEHOLDER.search(value):
-            placeholders[found[1]] = name
-        elif name not in declared:
-            fixed.append(quote(pair, safe="%=/:,$[]"))
-    kept = [each for each in parameters if not (each.location == "path" and each.name in placeholders)]
-    misplaced = {each.name: each for each in parameters if each.location == "path"}
-    for placeholder, name in placeholders.items():
-        if name not in declared:
-            known = misplaced.get(placeholder) or Parameter(name=name, location="query", style=Style(), schema=_TEXT)
-            kept.append(replace(known, name=name, location="query", style=Style()))
-    return "&".join(fixed), kept
+        if PLACEHOLDER.search(value):
+            variable[name] = value
+        elif value or name not in declared:
+            constant[pair] = name
+    in_path = {each.name: each for each in parameters if each.location == "path"}
+    taken = {Place("path", name) for value in variable.values() for name in PLACEHOLDER.findall(value)}
+    taken |= {Place("query", name) for name in constant.values()}
+    kept = [each for each in parameters if each.place not in taken]
+    kept += [_filling(name, value, in_path) for name, value in variable.items() if name not in declared]
+    return "&".join(quote(pair, safe="%=/:,$[]") for pair in constant), kept
+
+
+def _filling(name: str, template: str, in_path: dict[str, Parameter]) -> Parameter:
+    """The query parameter for `name={placeholder}`. With other text around that, the whole value is the argument."""
+    whole = PLACEHOLDER.fullmatch(template)
+    if whole and whole[1] in in_path:
+        return replace(in_path[whole[1]], name=name, location="query", style=Style())
+    description = "" if whole else f"Of the form {template}"
+    return Parameter(
+        name=name, location="query", style=Style(), schema=_TEXT, required=not whole, description=description
+    )
 
 
 def _match_placeholders(

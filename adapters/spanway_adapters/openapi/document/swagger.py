@@ -28,7 +28,7 @@ def server(host: Any, base_path: Any, schemes: Any, document_url: str) -> str:
 def parameter(node: Node) -> Node:
     """One whose schema keywords stand in the parameter itself."""
     if "schema" in node or "content" in node:
-        return node
+        return _style(node) | node if "collectionFormat" in node else node
     return {**_style(node), **node, "schema": _schema(node)}
 
 
@@ -71,6 +71,8 @@ def _schema(node: Node) -> Node:
     return {key: value for key, value in node.items() if key not in _NOT_SCHEMA}
 
 
-def _style(node: Node) -> Node:
-    written = text(node.get("collectionFormat"))
-    return {"explode": written == "multi"} | ({"style": _STYLES[written]} if written in _STYLES else {})
+def _style(node: Node, depth: int = 0) -> Node:
+    """`itemStyle` is a word of our own, since OpenAPI 3 has none for a list of lists."""
+    written, items = text(node.get("collectionFormat")), mapping(node.get("items"))
+    style: Node = {"explode": written == "multi"} | ({"style": _STYLES[written]} if written in _STYLES else {})
+    return style | {"itemStyle": _style(items, depth + 1)} if items.get("type") == "array" and depth < 4 else style

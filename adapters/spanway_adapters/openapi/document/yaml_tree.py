@@ -89,10 +89,17 @@ class _Builder:
             value = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         is_key = top.key is _NO_KEY and type(top.value) is dict
         if not is_key and not event.style and event.tag != "tag:yaml.org,2002:str":
-            value = _typed(value)
+            typed = _typed(value)
+            value = value if type(typed) is float and str(typed) != value and self._may_be_text() else typed
         if event.anchor:
             self._anchors[event.anchor] = (value, 1 + len(event.value) // 100)
         self._add(value, event)
+
+    def _may_be_text(self) -> bool:
+        """Whether this is a place where an unquoted 1.10 is more likely a version than the number 1.1."""
+        top = self._stack[-1]
+        holder = self._stack[-2] if type(top.value) is list and len(self._stack) > 1 else top
+        return holder.key in ("enum", "const", "default", "version") and holder.value.get("type") != "number"
 
     def _start(self, event: Any) -> None:
         if len(self._stack) > DEEPEST:

@@ -27,12 +27,14 @@ class Client:
     logins: Logins
     follow_origins: Collection[str]
 
-    async def call(self, request: Request, home: str, key_place: Place | None, context: Context) -> tuple[Reply, Login]:
+    async def call(
+        self, request: Request, home: str, key_places: tuple[Place, ...], context: Context
+    ) -> tuple[Reply, Login]:
         """The last reply, whatever its status, without the credential. `home` is the origin of the request."""
-        login = await self.logins.get(context.credential, key_place, context.caller)
+        login = await self.logins.get(context.credential, key_places, context.caller)
         reply = await self._persist(request, home, login, context)
         if reply.status == 401 and login.token:
-            login = await self.logins.get(context.credential, key_place, context.caller, refused=login.token)
+            login = await self.logins.get(context.credential, key_places, context.caller, refused=login.token)
             reply = await self._persist(request, home, login, context)
         return login.strike_reply(reply), login
 

@@ -67,7 +67,7 @@ class Fetcher:
         credential = self.settings.credential
         if credential is None or credential.token_exchange or not self._may_log_in(url):
             return None
-        return await self.logins.get(credential, _USUAL_KEY_PLACE, None)
+        return await self.logins.get(credential, (_USUAL_KEY_PLACE,), None)
 
     def _refusal(self, url: str, status: int) -> CallError | ConfigError:
         message = f"{urls.shown(url)} answered {status}."

@@ -18,41 +18,49 @@ class Allowance:
 
     most: int
     streamed: int = 0
-    """The bytes of an event stream that are enough."""
+    """The bytes of a stream of events or lines that are enough."""
     until: float | None = None
     """When to settle for the events that have come."""
     progress: Callable[[str], Awaitable[None]] | None = None
 
 
 async def read(status: int, headers: Mapping[str, str], chunks: AsyncIterable[bytes], allowance: Allowance) -> Reply:
-    """An error's body and an event stream are cut short. Any other body that is too long is dropped."""
+    """An error's body and a stream are cut short. Any other body that is too long is dropped."""
     body = _Body(headers)
     if status >= 300:
         whole = await body.fill(chunks, min(allowance.most, _ERROR_BYTES))
         return Reply(status, headers, body.data(), "" if whole else "The body is too long.")
-    if headers.get("content-type", "").startswith(media.EVENTS):
-        return Reply(status, headers, *await _events(body, chunks, allowance))
+    declared = headers.get("content-type", "")
+    if media.essence(declared) == media.EVENTS or media.kind(declared) == "lines":
+        ends = (b"\n",) if media.kind(declared) == "lines" else (b"\n\n", b"\r\n\r\n")
+        return Reply(status, headers, *await _stream(body, chunks, allowance, ends))
     if not await body.fill(chunks, allowance.most, allowance.progress):
         why = f"The reply is longer than {allowance.most:,} bytes, the limit."
         return Reply(status, headers, b"", why, too_large=True)
     return Reply(status, headers, body.data())
 
 
-async def _events(body: "_Body", chunks: AsyncIterable[bytes], allowance: Allowance) -> tuple[bytes, str]:
+async def _stream(
+    body: "_Body", chunks: AsyncIterable[bytes], allowance: Allowance, ends: tuple[bytes, ...]
+) -> tuple[bytes, str]:
+    """The whole records that came before the stream ended, grew long enough, ran out of time or broke."""
     try:
         async with asyncio.timeout_at(allowance.until):
             if await body.fill(chunks, min(allowance.most, allowance.streamed or allowance.most)):
                 return body.data(), ""
     except TimeoutError:
         pass
+    except Exception:  # Whatever the transport raises for a lost connection.
+        if not body.data():
+            raise
     data = body.data()
-    ends = [data.rfind(blank) + len(blank) for blank in (b"\n\n", b"\r\n\r\n") if blank in data]
-    return data[: max(ends, default=len(data))], "The event stream had not ended; these are its first events."
+    whole = max((data.rfind(end) + len(end) for end in ends if end in data), default=len(data))
+    return data[:whole], "The stream had not ended; this is its start."
 
 
 class _Body:
     def __init__(self, headers: Mapping[str, str]) -> None:
-        self._coding = headers.get("content-encoding", "").strip().lower()
+        self._coding = headers.get("content-encoding", "").lower().replace("identity", "").strip(", ")
         self._length = headers.get("content-length", "")
         self._inflater: zlib._Decompress | None = None
         self._parts: list[bytes] = []

@@ -1,6 +1,5 @@
 """Turns a reply into a result, or into the error that a model can act on."""
 
-import codecs
 import re
 from contextlib import suppress
 from http import HTTPStatus
@@ -8,6 +7,7 @@ from typing import Any
 
 from spanway.adapter import Binary, CallError, Json, Result, Text
 from spanway_adapters.openapi import media
+from spanway_adapters.openapi.http import charsets
 from spanway_adapters.openapi.http.credentials import Login
 from spanway_adapters.openapi.http.messages import Reply
 from spanway_adapters.openapi.http.retrying import retry_after
@@ -16,9 +16,6 @@ from spanway_adapters.openapi.request.plan import Request
 
 _ERROR_CHARACTERS = 4_000
 _LOOKS_LIKE_JSON = re.compile(rb"\s*[{\[]")
-_NOT_TEXT = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-_DECLARED_CHARSET = re.compile(rb"""(?:<\?xml[^>]*encoding|<meta[^>]*charset)=["']?([\w-]+)""", re.IGNORECASE)
 _TOTALS = ("x-total-count", "x-total", "x-wp-total", "total-count")
 _UNTOLD_HEADERS = re.compile(r".*(cookie|auth|token|secret|session).*|connection|keep-alive|transfer-encoding")
 _HINTS = {
@@ -54,21 +51,28 @@ def _content_of(request: Request, reply: Reply) -> Json | Text | Binary:
     if not reply.body:
         told = {name: value for name, value in reply.headers.items() if not _UNTOLD_HEADERS.fullmatch(name)}
         return Json(told if request.method in ("HEAD", "OPTIONS") else None)
-    declared = reply.headers.get("content-type", "")
-    kind, body = media.kind(declared), reply.body
-    # APIs often mislabel JSON as text, and it must not slip past the masks for that.
-    maybe_json = kind == "json" or (kind in ("text", "any") and _LOOKS_LIKE_JSON.match(body))
-    if kind == "binary" and not _is_unlabelled_text(declared, body):
-        return Binary(body, media.essence(declared))
-    if kind in ("any", "multipart") and _NOT_TEXT.search(body):
-        return Binary(body, media.essence(declared) if kind == "multipart" else media.OCTETS)
-    text = _decoded(body, declared)
-    if maybe_json:
+    declared, body = reply.headers.get("content-type", ""), reply.body
+    kind, essence = media.kind(declared), media.essence(declared)
+    if not _is_text(body, declared):
+        return Binary(body, essence if kind in ("binary", "multipart") else media.OCTETS)
+    text = charsets.decode(body, declared)
+    # APIs often mislabel JSON, and it must not slip past the masks for that. A download stays as it was stored.
+    if kind == "json" or (kind != "lines" and essence != media.OCTETS and _LOOKS_LIKE_JSON.match(body)):
         with suppress(ValueError):
             return Json.parse(text)
-    if kind == "json" and _NOT_TEXT.search(body):
-        return Binary(body)
-    return Text(text, media.essence(declared) if kind in ("text", "xml", "lines") else "text/plain")
+    return Text(text, essence if kind in ("text", "xml", "lines") else "text/plain")
+
+
+def _is_text(body: bytes, declared: str) -> bool:
+    """The bytes decide, since a model can read a text file of any type, and cannot read its base64."""
+    kind, essence = media.kind(declared), media.essence(declared)
+    if kind == "json" and _LOOKS_LIKE_JSON.match(body):
+        return True
+    if kind == "binary" and (essence.startswith(("image/", "audio/", "video/")) or essence == "application/pdf"):
+        return False
+    return charsets.is_text(body, declared) and (
+        kind != "binary" or bool(media.charset(declared)) or charsets.is_utf8(body)
+    )
 
 
 def _notices_of(reply: Reply) -> dict[str, Any]:
@@ -112,10 +116,11 @@ def error_of(request: Request, reply: Reply, login: Login) -> CallError:
     if status < 400 and "location" in reply.headers:
         details["location"] = reply.headers["location"]
         hint = "The redirect was not followed. The operator can correct base_url, or add to follow_origins."
-    uncertain = request.writes and status in (302, 502, 504)
-    if uncertain:
+    doubtful = request.writes and (status == 302 or (status >= 500 and status not in (501, 503)))
+    if doubtful:
         message, hint = f"{message} The write may have taken effect.", "Read the data to find out before you repeat it."
-    return CallError("upstream_error", message, hint, uncertain=uncertain, **details)
+    # A 500 is the API's own word that the write failed, though it may have got part of the way.
+    return CallError("upstream_error", message, hint, uncertain=doubtful and status != 500, **details)
 
 
 def _error_body(request: Request, reply: Reply, login: Login) -> Any:
@@ -125,7 +130,7 @@ def _error_body(request: Request, reply: Reply, login: Login) -> Any:
         return f"<{len(content.data):,} bytes of {content.media_type}>"
     if isinstance(content, Json):
         return content.value if len(content.text) <= _ERROR_CHARACTERS else _shortened(content.value)
-    text = content.text
+    text = content.text.strip()
     if "html" in content.media_type:
         text = re.sub(r"(?is)<(script|style)\b.*?(</\1>|$)|<[^<>]*(>|$)", " ", text[:100_000])
         return brief(" ".join(text.split()), 1_000)
@@ -154,28 +159,3 @@ def _phrase(status: int) -> str:
         return HTTPStatus(status).phrase
     except ValueError:
         return ""
-
-
-def _is_unlabelled_text(declared: str, body: bytes) -> bool:
-    """A model can read a text file that was served as a download, and cannot read its base64."""
-    if media.essence(declared) != media.OCTETS or _NOT_TEXT.search(body):
-        return False
-    try:
-        body.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _decoded(body: bytes, declared: str) -> str:
-    charset = next((name for mark, name in _BYTE_ORDER_MARKS.items() if body.startswith(mark)), "")
-    charset = charset or media.charset(declared)
-    if not charset and body[:1] == b"<" and (found := _DECLARED_CHARSET.search(body[:1024])):
-        charset = found[1].decode()
-    if charset not in ("", "us-ascii", "ascii"):
-        with suppress(LookupError, UnicodeError):
-            return body.decode(charset, "replace")
-    try:
-        return body.decode()
-    except UnicodeDecodeError:
-        return body.decode("cp1252", "replace")

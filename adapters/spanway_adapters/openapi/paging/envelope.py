@@ -25,6 +25,8 @@ _TOTAL = (
 )
 _LINK = re.compile(r"<([^<>]*)>([^<]*)")
 _RELATION = re.compile(r""";\s*rel\s*=\s*(?:"([^"]*)"|'?([\w-]+))""", re.IGNORECASE)
+_ABOUT_PAGES = re.compile("meta|pag|link|cursor|next|info|nav|continu|result", re.IGNORECASE)
+"""The members, besides those on the way to the list, whose own members may speak of it."""
 _DEEPEST = 3
 _WIDEST = 100
 
@@ -34,10 +36,13 @@ _folded = lru_cache(maxsize=4096)(folded)
 class Envelope:
     """Parses the reply only if it is asked about more than the headers."""
 
-    def __init__(self, content: Json, headers: Mapping[str, str], items: Path | None) -> None:
+    def __init__(
+        self, content: Json, headers: Mapping[str, str], items: Path | None, noun: str = "", length: Any = None
+    ) -> None:
+        """Without `items`, the list is told by its name, by the `noun` of its path, or by the `length` asked for."""
         self._content = content
         self.headers = headers
-        self.path = items if items is not None else self._find_list()
+        self.path = items if items is not None else self._find_list(noun, length)
         """None when the reply holds no list."""
 
     @property
@@ -80,6 +85,8 @@ class Envelope:
         """A member counts under its own name, and under its parent's with its own: `next.after` is `nextafter`."""
         facts: dict[str, Any] = {}
         for path, value in () if self.path == () else _members(self._content.value):
+            if path[:-1] != (self.path or ())[: len(path) - 1] and not any(map(_ABOUT_PAGES.search, path[:-1])):
+                continue
             facts.setdefault(_folded(path[-1]), value)
             facts.setdefault(_folded("".join(path[-2:])), value)
             if isinstance(value, list) and _folded(path[-1]) == "links":
@@ -89,7 +96,7 @@ class Envelope:
                 facts.setdefault(_folded(name.removeprefix("x-ms-").removeprefix("x-")), value)
         return facts
 
-    def _find_list(self) -> Path | None:
+    def _find_list(self, noun: str, length: Any) -> Path | None:
         if self._content.text.startswith("["):
             return ()
         lists = [
@@ -97,11 +104,12 @@ class Envelope:
             for path, value in _members(self._content.value)
             if isinstance(value, list) and not _NOT_THE_LIST & set(map(_folded, path))
         ]
-        return min(lists, key=lambda each: _rank(*each))[0] if lists else None
+        return min(lists, key=lambda each: _rank(each[0], each[1], noun, length))[0] if lists else None
 
 
-def _rank(path: Path, items: list[Any]) -> tuple[Any, ...]:
-    return _folded(path[-1]) not in _LIST_NAMES, not (items and isinstance(items[0], dict)), len(path), -len(items)
+def _rank(path: Path, items: list[Any], noun: str, length: Any) -> tuple[Any, ...]:
+    name, of_objects = _folded(path[-1]), bool(items) and isinstance(items[0], dict)
+    return name != noun, name not in _LIST_NAMES, not of_objects, len(items) != length, len(path), -len(items)
 
 
 def _members(value: Any) -> Iterator[tuple[Path, Any]]:

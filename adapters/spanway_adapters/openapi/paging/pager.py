@@ -64,20 +64,21 @@ class Pager:
 
     @property
     def has_slots(self) -> bool:
-        return bool(self._slots.keys() - {"size"})
+        return bool(self._slots.keys() - {"size", "first_id"})
 
     def paged(self, result: Result, request: Request, reply: Reply) -> Result:
         """The result with its way forward, or with a notice that there is more which cannot be reached."""
-        if not isinstance(result.content, Json):
-            return result
-        envelope = Envelope(result.content, reply.headers, _path(self._stated.items if self._stated else None))
-        if envelope.path is None and not self.has_slots:
+        content = result.content if isinstance(result.content, Json) else Json(None)
+        size, stated = self._slots.get("size"), _path(self._stated.items if self._stated else None)
+        noun = folded(urls.shown(request.url).rstrip("/").rpartition("/")[2].removesuffix(".json"))
+        envelope = Envelope(content, reply.headers, stated, noun, size and size.get(request.arguments))
+        if envelope.path is None and not self.has_slots and "link" not in reply.headers:
             return result
         arguments = {name: value for name, value in request.arguments.items() if name != CURSOR}
         following, resume = self._following(_Turn(request.url, arguments, envelope, CURSOR in request.arguments))
         if following is None and envelope.path is None:
             return result
-        stuck = following is None and (envelope.has_more() or _next_link(envelope)) and envelope.items
+        stuck = following is None and envelope.items and _promises_more(envelope)
         notices = {**result.notices, "truncated": _STUCK} if stuck else result.notices
         page = Page(envelope.path or (), None if following == request.arguments else following, resume)
         return Result(result.content, notices, page)
@@ -93,6 +94,9 @@ class Pager:
             return None, None
         arguments, envelope, size = turn.arguments, turn.envelope, self._slots.get("size")
         more = envelope.has_more()
+        if (before := self._slots.get("first_id")) and before.name != "before" and before.get(arguments) is not None:
+            first = member_at(next(iter(envelope.items), None), ("id",))
+            return before.set(arguments, first) if more and _is_id(first) else None, None
         counted = self._slots.keys() & {"offset", "page"}
         if (after := self._slots.get("last_id")) and (self._stated or more is not None or not counted):
             return self._by_last_id(after, turn, more)
@@ -198,6 +202,13 @@ def _names_of_next(role: str, slot: Slot) -> tuple[str, ...]:
 
 def _path(dotted: str | None) -> tuple[str, ...] | None:
     return tuple(dotted.split(".")) if dotted else None
+
+
+def _promises_more(envelope: Envelope) -> bool:
+    if (more := envelope.has_more()) is not None:
+        return more
+    cursors = envelope.said("nextcursor", "nextpagetoken", "nexttoken")
+    return bool(_next_link(envelope)) or any(isinstance(each, dict | list) and each for each in cursors)
 
 
 def _next_link(envelope: Envelope) -> str:

@@ -1,5 +1,6 @@
 """The arguments of an operation that have to do with paging, recognised by their names."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ _ROLES = {
         continuationtoken continuation continue paginationtoken paginationcursor skiptoken starttoken marker nextmarker
         pagemarker scrollid bookmark pagekey startkey nextpage""",
     "last_id": "startingafter after afterid pageafter startafter lastid",
+    "first_id": "endingbefore before beforeid pagebefore",
     "offset": "offset pageoffset skip startat startindex start from",
     "page": "page pagenumber pagenum pageno pageindex currentpage",
     "size": """limit perpage pagesize pagelimit maxresults size count top take maxitems first max rows pagelen
@@ -24,6 +26,7 @@ _ROLES = {
 _ROLE_OF = {name: (role, rank) for role, names in _ROLES.items() for rank, name in enumerate(names.split())}
 _ONLY_WITH_SIZE = {"start", "from"}
 """Alone, these more often open a span of time."""
+_OF_TIME = re.compile(r"(?i)\b(time|date|epoch|unix|(milli)?second)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,7 @@ class Slot:
     name: str
     """Folded."""
     shape: Shape
+    description: str
 
     @property
     def numeric(self) -> bool:
@@ -59,11 +63,16 @@ def candidates(inputs: Inputs) -> Iterator[Slot]:
             shape, name = inputs.shape(argument), folded(parameter.name)
             if parameter.location == "header":
                 name = name.removeprefix("xms").removeprefix("x")
-            yield Slot(argument, None, name, shape)
+            yield Slot(argument, None, name, shape, parameter.description or shape.description)
             prefix = name if parameter.style.name == "deepObject" else ""
-            yield from (Slot(argument, key, prefix + folded(key), each) for key, each in shape.properties.items())
+            yield from (
+                Slot(argument, key, prefix + folded(key), each, each.description)
+                for key, each in shape.properties.items()
+            )
     if inputs.payload:
-        yield from (Slot(BODY, key, folded(key), each) for key, each in inputs.payload.shape.members().items())
+        yield from (
+            Slot(BODY, key, folded(key), each, each.description) for key, each in inputs.payload.shape.members().items()
+        )
 
 
 def by_role(inputs: Inputs) -> dict[str, Slot]:
@@ -74,6 +83,10 @@ def by_role(inputs: Inputs) -> dict[str, Slot]:
         unfit = shape.is_structured or "boolean" in shape.types or shape.format.startswith("date") or shape.enum
         if (role == "size" or not unfit) and not (in_path and role != "page"):
             slots.setdefault(role, slot)
-    if (offset := slots.get("offset")) and offset.name in _ONLY_WITH_SIZE and not ("size" in slots and offset.numeric):
+    if (offset := slots.get("offset")) and offset.name in _ONLY_WITH_SIZE and not _counts(offset, slots):
         del slots["offset"]
     return slots
+
+
+def _counts(slot: Slot, slots: dict[str, Slot]) -> bool:
+    return "size" in slots and slot.numeric and not _OF_TIME.search(slot.description)

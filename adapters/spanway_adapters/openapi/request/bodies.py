@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote
 
 from spanway import exactjson
 from spanway_adapters.openapi import media
@@ -44,7 +45,8 @@ def write(value: Any, body: Body, shape: Shape, kind: media.Kind) -> Content:
         case "form":
             return Content(query_string(form_pairs(value, body.encodings)).encode(), declared or media.FORM)
         case "multipart":
-            return _multipart(list(_parts(value, body.encodings, shape)), media.essence(declared) or media.MULTIPART)
+            parts = _unnamed_parts(value, shape) if isinstance(value, list) else _parts(value, body.encodings, shape)
+            return _multipart(list(parts), media.essence(declared) or media.MULTIPART)
         case "xml" if not isinstance(value, str):
             return _text(xml.document(value, shape), declared or "application/xml")
         case "lines" if isinstance(value, list):
@@ -72,9 +74,19 @@ def form_pairs(value: Any, encodings: Mapping[str, Encoding]) -> list[Pair]:
     return pairs
 
 
+def field_names(form: dict[str, Any], encodings: Mapping[str, Encoding]) -> list[str]:
+    """As they are written, which for an exploded object are its members'."""
+    return [
+        *form,
+        *(unquote(name) for name, _ in form_pairs({key: form[key] for key in encodings.keys() & form}, encodings)),
+    ]
+
+
 def _fields(value: Any) -> Iterator[tuple[str, Any]]:
     if not isinstance(value, dict):
         raise UnwritableError("is a form, so it must be an object")
+    if "" in value:
+        raise UnwritableError("is a form, so each member needs a name")
     return ((name, member) for name, member in value.items() if member is not None)
 
 
@@ -141,6 +153,15 @@ def _parts(value: Any, encodings: Mapping[str, Encoding], shape: Shape) -> Itera
             yield from ((name, _field(item, encoding.media_type, declared)) for item in items)
 
 
+def _unnamed_parts(items: list[Any], shape: Shape) -> Iterator[tuple[str, Content]]:
+    """A list is sent one part an item, as in multipart/mixed."""
+    file = _file_shape(shape)
+    for item in items:
+        is_file = file or _is_file_object(item)
+        part = _file(item, file.media_type if file else "") if is_file else _field(item, "", None)
+        yield "", Content(part.data, part.media_type or "text/plain; charset=utf-8")
+
+
 def _file_shape(shape: Shape | None) -> Shape | None:
     """The file that a member is, or is a list of. One that may also be something else is not counted."""
     if shape is None:
@@ -163,9 +184,10 @@ def _field(value: Any, offered: str, shape: Shape | None) -> Content:
 def _multipart(parts: list[tuple[str, Content]], media_type: str) -> Content:
     chunks = []
     for name, part in parts:
-        head = f'Content-Disposition: form-data; name="{name.translate(_IN_QUOTES)}"'
-        head += f'; filename="{part.filename.translate(_IN_QUOTES)}"' if part.filename else ""
-        head += f"\r\nContent-Type: {part.media_type}" if part.media_type else ""
+        disposition = f'form-data; name="{name.translate(_IN_QUOTES)}"' if name else ""
+        disposition += f'; filename="{part.filename.translate(_IN_QUOTES)}"' if part.filename else ""
+        headers = {"Content-Disposition": disposition, "Content-Type": part.media_type}
+        head = "\r\n".join(f"{key}: {text}" for key, text in headers.items() if text)
         chunks.append(f"\r\n{head}\r\n\r\n".encode() + part.data + b"\r\n")
     # A digest of the parts cannot occur in them, and unlike a random boundary it keeps a plan the same when approved.
     boundary = hashlib.sha256(b"".join(chunks)).hexdigest()[:40]

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import parse_qsl, quote, unquote
 
+from spanway import exactjson
 from spanway.adapter import Arguments, CallError
 from spanway_adapters.openapi import media
 from spanway_adapters.openapi.document.model import PLACEHOLDER, Endpoint, Parameter, Place
 from spanway_adapters.openapi.request import bodies, styles
-from spanway_adapters.openapi.request.inputs import BODY, Inputs
+from spanway_adapters.openapi.request.inputs import BODY, Inputs, Payload
 from spanway_adapters.openapi.request.plan import Request
 from spanway_adapters.openapi.request.styles import Pair, UnwritableError
+from spanway_adapters.openapi.schemas.shapes import Shape
 
 LONGEST_URL = 60_000
 CURSOR = "_cursor"
@@ -20,6 +23,8 @@ CURSOR = "_cursor"
 
 # Some servers decode a path, or drop what follows a semicolon, before they resolve its dots.
 _DOTS = re.compile(r"(?:^|[/\\])\.\.?(?:$|[/\\;])")
+_METHOD = Place("query", "_method")
+"""Rails, Laravel and Symfony run a POST as the method that this names."""
 
 
 @dataclass(slots=True)
@@ -36,11 +41,9 @@ class Builder:
         self._endpoint = endpoint
         self._inputs = inputs
         self._writes = writes
-        self._secret = secret
-        self._claimed = {
-            Place(place.location, _stem(place.name))
-            for place in (*secret, Place("query", "_method"), *(each.place for each in endpoint.parameters))
-        }
+        fixed = (Place("query", name) for name, _ in parse_qsl(endpoint.fixed_query, keep_blank_values=True))
+        self._held = {Place(place.location, _stem(place.name)) for place in (*secret, *fixed, _METHOD)}
+        self._claimed = self._held | {Place(each.location, _stem(each.name)) for each in endpoint.parameters}
         self._pieces = [
             piece if index % 2 else quote(piece, safe="%/:@!$&'()*+,;=")
             for index, piece in enumerate(PLACEHOLDER.split(endpoint.path))
@@ -71,10 +74,12 @@ class Builder:
 
     def _place(self, draft: _Draft, name: str, value: Any) -> None:
         parameter, payload = self._inputs.parameters.get(name), self._inputs.payload
+        if parameter and parameter.media_type and media.kind(parameter.media_type) == "json":
+            value = _unwrapped(value, self._inputs.shape(name))
         if parameter is None:
             if name == BODY and payload and (value is not None or payload.kind == "json"):
-                if payload.kind in ("form", "multipart") and isinstance(value, dict):
-                    self._refuse_secret_fields(value)
+                value = _unwrapped(value, payload.shape) if payload.kind == "json" else value
+                self._refuse_held_fields(value, payload)
                 draft.content = bodies.write(value, payload.body, payload.shape, payload.kind)
         elif parameter.location == "path":
             draft.path[parameter.name] = _in_path(parameter, value)
@@ -96,19 +101,22 @@ class Builder:
         if isinstance(value, dict):
             location = "cookie" if parameter.location == "cookie" else "query"
             declared = {_stem(name) for name in self._inputs.declared_members(parameter)}
-            secret = {_stem(place.name) for place in self._secret if place.location == location}
             for stem in (_stem(unquote(name)) for name, _ in pairs):
                 foreign = stem != _stem(parameter.name) and stem not in declared
-                if stem in secret or (foreign and Place(location, stem) in self._claimed):
+                if Place(location, stem) in (self._claimed if foreign else self._held):
                     raise UnwritableError(f'cannot have a member "{stem[:60]}", which is another parameter')
         return pairs
 
-    def _refuse_secret_fields(self, form: dict[str, Any]) -> None:
-        """Many servers read a form and a query as one."""
-        declared = self._inputs.payload.shape.members() if self._inputs.payload else {}
-        for name in form:
-            if Place("form", name) in self._secret or (Place("query", name) in self._secret and name not in declared):
-                raise UnwritableError(f'cannot have a member "{name}", which carries the credential')
+    def _refuse_held_fields(self, body: Any, payload: Payload) -> None:
+        """Many servers read a body and a query as one, so a body must not undo what the query is held to."""
+        if not isinstance(body, dict) or payload.kind not in ("json", "form", "multipart"):
+            return
+        declared = set(map(_stem, payload.shape.members()))
+        names = body if payload.kind == "json" else bodies.field_names(body, payload.body.encodings)
+        for stem in map(_stem, names):
+            held = stem == _METHOD.name or (payload.kind != "json" and Place("query", stem) in self._held)
+            if (held and stem not in declared) or (payload.kind != "json" and Place("form", stem) in self._held):
+                raise UnwritableError(f'cannot have a member "{stem}", which is not the caller\'s to set')
 
     def _path(self, values: dict[str, str]) -> str:
         path = "".join(values[piece] if index % 2 else piece for index, piece in enumerate(self._pieces))
@@ -134,6 +142,14 @@ def _in_path(parameter: Parameter, value: Any) -> str:
     if "." in text and _DOTS.search(unquote(text)):
         raise UnwritableError('is part of the path, so it cannot be "." or "..", or hold one between slashes')
     return text
+
+
+def _unwrapped(value: Any, shape: Shape) -> Any:
+    """Clients send an argument that has no type as JSON in a string, and no validation can notice that."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "[") and not (shape.types or shape.enum or shape.choices):
+        with suppress(ValueError):
+            return exactjson.loads(value)
+    return value
 
 
 def _stem(name: str) -> str:

@@ -68,6 +68,8 @@ class Inputs:
             description = brief(payload.body.description or payload.shape.description, 240)
             if payload.kind in ("text", "binary") and media.kind(payload.body.media_type) != "any":
                 description = sentences(description, f"Sent as {brief(payload.body.media_type, 80)}.")
+            elif payload.kind == "json" and not (description or payload.shape.types or payload.shape.choices):
+                description = "Any JSON."
             properties[BODY] = schemas.add(payload.shape, description, with_files=payload.with_files)
         schemas.fill()
         return self._root(properties)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
 
@@ -36,7 +37,7 @@ def plain(value: Any) -> str:
     """A value as text. A structure that a style has no spelling for is written as JSON."""
     if isinstance(value, str):
         return value
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+    if isinstance(value, float) and abs(value) < 2**53 and Decimal(exactjson.dumps(value)) == int(value):
         return str(int(value))
     return "" if value is None else exactjson.dumps(value)
 
@@ -100,11 +101,18 @@ def _as_content(parameter: Parameter, value: Any) -> Any:
     return exactjson.dumps(value) if media.kind(parameter.media_type) == "json" else plain(value)
 
 
+def _with_flat_items(value: Any, style: Style) -> Any:
+    if style.items and isinstance(value, list):
+        return [_joined(item, style.items, str) if isinstance(item, list) else item for item in value]
+    return value
+
+
 def _present(value: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     return ((key, member) for key, member in value.items() if member is not None)
 
 
 def _pairs(name: str, value: Any, style: Style, encode: Escape, encode_name: Escape = escape) -> list[Pair]:
+    value = _with_flat_items(value, style)
     if not isinstance(value, list | dict):
         return [(encode_name(name), encode(plain(value)))]
     if style.name == "deepObject":
@@ -134,6 +142,7 @@ def _bracketed(name: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _joined(value: Any, style: Style, encode: Escape, delimiter: str = ",") -> str:
+    value = _with_flat_items(value, style)
     if not isinstance(value, list | dict):
         return encode(plain(value))
     if isinstance(value, list):

@@ -22,7 +22,7 @@ def document(value: Any, shape: Shape) -> str:
         [(name, member)] = members.items()
         if list(value) == [name]:
             return _element(name, value[name], member, is_root=True)
-    return _element(shape.name or "root", value, shape, is_root=True)
+    return _element(shape.name if _OTHER_NAME.fullmatch(shape.name) else "root", value, shape, is_root=True)
 
 
 def _element(name: str, value: Any, shape: Shape | None, *, is_root: bool = False) -> str:
@@ -30,7 +30,9 @@ def _element(name: str, value: Any, shape: Shape | None, *, is_root: bool = Fals
     if isinstance(value, list):
         wrapped = is_root or _node_type(shape) == "element" or bool(shape and flag(shape.xml.get("wrapped")))
         element = shape and shape.element()
-        item_name = (is_root and element and element.name) or (shape and text(shape.xml.get("name"))) or name
+        item_name = (
+            (is_root and element and element.name) or (wrapped and shape and text(shape.xml.get("name"))) or name
+        )
         inner = "".join(_element(item_name, item, element) for item in value if item is not None)
         if not wrapped:
             return inner

@@ -157,7 +157,7 @@ def _shows(value: Any, shape: Shape) -> bool:
     if value is None or not keywords.fits(value, shape.types) or (shape.enum and value not in shape.enum):
         return False
     try:
-        return len(exactjson.encode(value)) <= _LONGEST_VALUE
+        return len(written := exactjson.encode(value)) <= _LONGEST_VALUE and b'"$ref"' not in written
     except RecursionError:
         return False
 

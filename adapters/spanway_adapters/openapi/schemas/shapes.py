@@ -39,10 +39,23 @@ class Shapes:
             pending += [group[0] for group in keywords.choices(node) if len(group) == 1]
             pending += reversed(sequence(node.get("allOf")))
             if isinstance(reference := node.get("$ref"), str):
-                name = name or unquote(reference.rpartition("/")[2])
+                name = name or _name_of(reference)
                 with suppress(DanglingError):
                     pending.append(self._document.target(reference))
         return parts, name
+
+    def resolved(self, node: Any) -> Node:
+        """Authors also put a whole map of properties behind a reference."""
+        try:
+            return self._document.resolve(node)
+        except DanglingError:
+            return {}
+
+
+def _name_of(reference: str) -> str:
+    """That of the component, or of the file."""
+    file, _, fragment = unquote(reference).partition("#")
+    return fragment.rpartition("/")[2] or file.rpartition("/")[2].rpartition(".")[0]
 
 
 class Shape:
@@ -103,7 +116,7 @@ class Shape:
     def properties(self) -> dict[str, "Shape"]:
         nodes: dict[str, list[Any]] = {}
         for part in self._parts:
-            for name, node in mapping(part.get("properties")).items():
+            for name, node in self._shapes.resolved(part.get("properties")).items():
                 if isinstance(node, dict) or node is True:
                     nodes.setdefault(name, []).append(node)
         return {name: self._shapes.of(*each) for name, each in nodes.items()}

@@ -1,0 +1,39 @@
+"""Finds a secret in a reply, however the API has escaped it."""
+
+import re
+from functools import cached_property
+from typing import AnyStr
+
+from spanway import redaction
+
+
+class Echo:
+    def __init__(self, secret: str) -> None:
+        self._secret = secret
+        # Nobody escapes letters and digits, so a quick search for the longest run of them rules most replies out.
+        self._telltale = max(re.split("[^a-zA-Z0-9]", secret), key=len)
+
+    def strike(self, data: AnyStr) -> AnyStr:
+        if isinstance(data, str):
+            return re.sub(self._pattern, redaction.HIDDEN, data) if self._telltale in data else data
+        if self._telltale.encode() not in data:
+            return data
+        return re.sub(self._pattern.encode(), redaction.HIDDEN.encode(), data)
+
+    @cached_property
+    def _pattern(self) -> str:
+        return "".join(each if each.isascii() and each.isalnum() else _spellings(each) for each in self._secret)
+
+
+def _spellings(character: str) -> str:
+    """As itself, or escaped for JSON, for a URL (once or more) or for HTML."""
+    in_url = "".join(f"%(?:25){{0,2}}{byte:02x}" for byte in character.encode())
+    in_json = "".join(rf"\\u{unit}" for unit in character.encode("utf-16-be").hex(" ", 2).split())
+    in_html = f"&#x0*{ord(character):x};|&#0*{ord(character)};|&[a-z]{{2,8}};"
+    plus = r"|\+" if character == " " else ""
+    return rf"(?:(?i:{in_url}|{in_json}|{in_html})|\\?{re.escape(character)}{plus})"
+
+
+def echoes_of(*secrets: str) -> tuple[Echo, ...]:
+    """Longest first, since one may hold another."""
+    return tuple(Echo(each) for each in sorted(secrets, key=len, reverse=True) if len(each) >= redaction.SHORTEST)

@@ -111,6 +111,14 @@ async def test_a_masked_key_does_not_order_the_rows(engine, key):
     assert found[0] == found[1]
 
 
+async def test_pages_of_a_table_with_a_masked_key_hold_each_row_once(engine):
+    values = "insert into staff values (3, 1), (1, 2), (4, 3), (1, 4), (2, 5)"
+    database = engine.create("create table staff (grade integer, pay integer primary key)", values)
+    async with governed(database, mask={"columns": ["staff.pay"]}, row_rules={}, exclude=[]) as client:
+        pages = await client.data("db_read_staff", limit=2, _pages=5)
+    assert [grade for grade, _ in pages["rows"]] == [1, 1, 2, 3, 4]
+
+
 async def test_a_hidden_table_answers_as_a_missing_one(engine):
     present, absent = shop(engine), shop(engine, "alter table payroll rename to payday")
     statements = [

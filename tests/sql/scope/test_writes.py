@@ -52,6 +52,7 @@ REFUSED_ON = {
     ],
     "sqlite": [
         _RETURNING,
+        "update or ignore customer set name = 'x' where id = 1",
         "update customer set name = customer.'email' where id = 1",
         "update customer as 'c' set name = c.email where id = 1",
         "insert or replace into customer (id, name, rep_id) values (5, 'Jo', 3)",
@@ -163,6 +164,24 @@ async def test_a_write_cannot_widen_the_callers_own_view(engine):
         ):
             assert "trusted" in (await client.error("db_execute", sql=sql))["hint"], sql
         assert await affected(client, "update member set note = 'a' where who = 3") == 1
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize(
+    ("rule", "sql", "allowed"),
+    [
+        ("id in (select item from own where who = :employee)", "insert into own values (2, 3)", False),
+        ("supplier_id not in (select item from own where who = :employee)", "delete from own where item = 1", False),
+        ("supplier_id in (select item from mine)", "insert into own values (2, 3)", False),
+        ("supplier_id in (select o.item from own o where o.who = :employee)", "insert into own values (9, 3)", True),
+    ],
+)
+async def test_only_a_new_parent_may_be_added_to_a_table_that_a_rule_reads(engine, rule, sql, allowed):
+    more = ["create table own (item integer primary key, who integer)", "create view mine as select * from own"]
+    rules = {"own": "who = :employee and item is not null", "product": rule}
+    async with governed(shop(engine, *more), writes="allow", row_rules=rules) as client:
+        reply = await client.call("db_execute", sql=sql)
+    assert ("trusted" not in reply.text, not reply.failed) == (allowed, allowed)
 
 
 @pytest.mark.engines("duckdb")

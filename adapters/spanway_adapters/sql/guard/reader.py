@@ -16,7 +16,7 @@ from spanway_adapters.sql.guard.vocabulary import SYNTAX
 Ctes = Mapping[str, Token]
 
 WRITES = words("insert update delete")
-_NESTED_WRITES = WRITES | words("merge replace copy")
+_NESTED_WRITES = WRITES | words("merge replace copy truncate")
 _SET_OPERATORS = words("union intersect except")
 _TAKE_FROM = words("extract substring substr mid trim overlay")
 _MODIFIERS = words("low_priority high_priority delayed quick ignore")
@@ -295,6 +295,8 @@ def _starts_clause(tokens: Tokens, position: int, current: str) -> bool:
 
 def _is_nested_write(tokens: Tokens) -> bool:
     """Some of these words also name functions and columns."""
+    if tokens[0].keyword == "truncate":
+        return bool(at(tokens, 1).name)
     if tokens[0].keyword in ("update", "copy"):
         return any(token.keyword in ("set", "to") for token in tokens)
     return at(tokens, 1).keyword in ("into", "or") or (tokens[0].keyword, at(tokens, 1).keyword) == ("delete", "from")

@@ -7,12 +7,11 @@ from typing import Any
 
 from spanway.errors import CallError, did_you_mean
 from spanway_adapters.sql.guard.grammars import Grammar
-from spanway_adapters.sql.guard.outline import Outline, TableUse
+from spanway_adapters.sql.guard.outline import Outline, TableUse, Tokens
 from spanway_adapters.sql.guard.template import Editor, Part, Slot, Values
-from spanway_adapters.sql.guard.tokens import Token, at, scan, walk
+from spanway_adapters.sql.guard.tokens import Token, at, scan
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.comparisons import OPERATORS
-from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.restrictions import Restrictions
 
 _INTEGER = re.compile(r"-?[0-9]{1,38}")
@@ -28,13 +27,8 @@ class Rule:
     """The tables of its sub-selects, which it sees in full."""
 
     @property
-    def names(self) -> set[str]:
-        return {loosely(token.name) for token in self.outline.tokens}
-
-    @property
-    def names_in_sub_selects(self) -> set[str]:
-        clauses = [clause for block in self.outline.blocks[:-1] for clause in block.clauses.values()]
-        return {loosely(token.name) for clause in clauses for token in walk(clause)}
+    def condition(self) -> Tokens:
+        return self.outline.top[3:]
 
     def qualifies_by(self, name: str) -> bool:
         tokens = self.outline.tokens

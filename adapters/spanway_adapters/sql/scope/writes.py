@@ -61,8 +61,9 @@ def _check_form(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
         raise CallError("denied", f"{label} is a virtual table, so a write to it cannot be held to the policy.")
     if outline.upserts:
         raise CallError("denied", f"Under this policy {label} takes no upsert.", "Send an UPDATE, then an INSERT.")
-    # With IGNORE, a foreign key that finds no row would end otherwise than one that finds a hidden row.
-    if found := keywords & {"returning", "partition", *(["ignore"] if rewrite.grammar.dialect == "mysql" else [])}:
+    # IGNORE shows which rows come first, and on MySQL whether a foreign key found a hidden row.
+    ignore_tells = outline.verb == "update" or rewrite.grammar.dialect == "mysql"
+    if found := keywords & {"returning", "partition", *(["ignore"] if ignore_tells else [])}:
         message = f"Under this policy a write to {label} takes no {min(found).upper()}."
         raise CallError("denied", message, "Leave it out, and read the rows afterwards.")
     if outline.written and (outline.written.items > 1 or target.renames_columns):

@@ -88,7 +88,7 @@ class ReadTable(TableTool[PagePlan]):
         relation, binder = self.current(gate), self.binder(gate)
         shown = dict.fromkeys(column.name for column in map(binder.column, columns))
         shown = shown or dict.fromkeys(column.name for column in relation.columns)
-        order = _total_order([binder.ordering(written) for written in order_by], relation)
+        order = _total_order([binder.ordering(written) for written in order_by], relation, gate)
         keys = _seek_keys(order, relation, gate)
         selected = tuple(shown | dict.fromkeys(column.name for column in keys))
         return Layout(selected, len(shown), order, [(selected.index(column.name), column) for column in keys])
@@ -118,12 +118,15 @@ class ReadTable(TableTool[PagePlan]):
         return len(value) <= _LONGEST_KEY and "\ufffd" not in value
 
 
-def _total_order(asked: Sequence[Ordering], relation: Relation) -> tuple[Ordering, ...]:
-    """The primary key breaks ties, without which pages could overlap."""
+def _total_order(asked: Sequence[Ordering], relation: Relation, gate: Gate) -> tuple[Ordering, ...]:
+    """The primary key breaks ties, without which pages could overlap. Where it is masked, the other columns do."""
+    masked, ties = gate.sight.masked(relation), relation.primary_key
+    if any(name in masked for name in ties):
+        ties = tuple(column.name for column in relation.columns if column.kind not in ("json", "array", "other"))
     order: dict[str, Ordering] = {}
-    for ordering in (*asked, *map(Ordering, relation.primary_key)):
+    for ordering in (*asked, *map(Ordering, ties)):
         order.setdefault(ordering.column, ordering)
-    return tuple(order.values())
+    return tuple(ordering for name, ordering in order.items() if name not in masked)
 
 
 def _seek_keys(order: Sequence[Ordering], relation: Relation, gate: Gate) -> list[Column]:
@@ -134,10 +137,10 @@ def _seek_keys(order: Sequence[Ordering], relation: Relation, gate: Gate) -> lis
         assert column is not None
         # Only SQLite lets a key be null. It sorts those first, so an ascending page never has one after it.
         may_skip_nulls = column.nullable and (descending or name not in relation.primary_key)
-        if column.kind not in _SEEKABLE or may_skip_nulls or name in masked:
+        if column.kind not in _SEEKABLE or may_skip_nulls:
             return []
         columns.append(column)
-    return columns if relation.primary_key else []
+    return columns if relation.primary_key and not any(name in masked for name in relation.primary_key) else []
 
 
 def _limit(arguments: Arguments, gate: Gate) -> int:

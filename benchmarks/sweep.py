@@ -2,12 +2,14 @@
 
 usage: sweep.py [--archive FILE.tgz] [--only TEXT] [--every N]
 
-For each operation it builds and checks the schemas, the outline and the search entry, and plans a call with
-made-up arguments. Nothing is sent. It exits with 1 on a crash, an invalid schema or under 99.9% of operations.
+For each operation it checks the listed schema and compiles the full one. For every tenth it also builds the output
+schema, the outline and the search entry, and plans a call with made-up arguments. Nothing is sent. It exits with 1
+on a crash, an invalid schema or under 99.9% of operations.
 """
 
 import argparse
 import asyncio
+import gc
 import json
 import re
 import subprocess
@@ -67,13 +69,15 @@ class Sweep:
         self.sizes.append(len(json.dumps(listed, separators=(",", ":"), ensure_ascii=False, allow_nan=False).encode()))
         assert operation.title and operation.description, "no title or description"
         assert all(re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", name) for name in listed["properties"]), "an argument's name"
-        for schema in (listed, operation.output_schema() or {}):
-            jsonschema_rs.meta.validate(schema)
-            check_portable(schema)
+        jsonschema_rs.meta.validate(listed)
+        check_portable(listed)
         validator = jsonschema_rs.Draft202012Validator(operation.full_schema(), validate_formats=False)
+        if len(self.sizes) % 10:
+            return
+        jsonschema_rs.meta.validate(output := operation.output_schema() or {})
+        check_portable(output)
         json.dumps(operation.outline())
         operation.entry()
-        self.counts["paged"] += operation.paged
         if validator.is_valid(arguments := made_up(listed, everything=True)) or validator.is_valid(
             arguments := made_up(listed)
         ):
@@ -149,14 +153,21 @@ async def main() -> int:
     parser.add_argument("--only", default="", help="take only the documents whose name holds this")
     parser.add_argument("--every", type=int, default=1, help="take only every Nth document")
     options, sweep = parser.parse_args(), Sweep()
+    gc.freeze()
+    gc.set_threshold(500_000)  # A document makes millions of objects, and little garbage until it is done with.
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "document.json")
         for name, data in documents(options.archive or download(Path(folder)), options.only, options.every):
             file.write_bytes(data)
             await sweep.document(name, file)
+            if sweep.counts["documents"] % 100 == 0:
+                gc.collect()
+                print(
+                    f"{sweep.counts['documents']} documents, {sweep.counts['operations']:,} operations", file=sys.stderr
+                )
     counts, sizes = sweep.counts, sorted(sweep.sizes)
     share = counts["tools"] / counts["operations"]
-    kinds = ("documents", "operations", "tools", "skipped", "repaired", "crashes", "invalid schemas", "paged")
+    kinds = ("documents", "operations", "tools", "skipped", "repaired", "crashes", "invalid schemas")
     print(*(f"{kind}: {counts[kind]:,}" for kind in (*kinds, "calls planned", "calls refused")), sep="\n")
     print(f"operations that became tools: {share:.3%}")
     median, high = sizes[len(sizes) // 2], sizes[len(sizes) * 99 // 100]

@@ -7,6 +7,7 @@ import json
 import pytest
 
 from spanway.adapter import Caller, CallError, ConfigError, Context, Grant
+from tests.harness import bridge
 from tests.openapi.backend import document, opened, operation, parameter, planned, saved
 
 KEY = "s3cret/key+4471"
@@ -239,3 +240,19 @@ async def test_two_keys_at_once(serve, api, caplog):
             await client.data("api_op")
 
     assert caplog.text.count("app=...&key=...") == 1 and api.seen[1].query == {"app": "shop", "key": KEY}
+
+
+async def test_a_short_secret_is_struck_only_where_it_stands_alone_and_json_stays_valid(serve, api):
+    api.replies({"id": 91234567, "pin": 123456, "said": "is\n123456, or%20123456"})
+    async with serve(ROUTES, credential={"username": "ann", "password": "123456"}) as client:
+        assert await client.data("api_op") == {"id": 91234567, "pin": "***", "said": "is\n***, or%20***"}
+
+
+async def test_the_header_of_a_roles_credential_is_no_argument(tmp_path, api):
+    location = saved(tmp_path, document({"GET /things": operation(parameter("X-Key", "header", required=True))}))
+    role = {"sources": {"api": {"credential": {"headers": {"X-Key": KEY}}}}}
+    config = {"sources": {"api": {"openapi": location, "base_url": api.url}}, "roles": {"desk": role}}
+    async with bridge(config, role="desk") as client:
+        await client.data("api_op")
+
+    assert api.seen[0].headers["X-Key"] == KEY

@@ -144,7 +144,8 @@ async def test_a_file_may_refer_back_to_the_main_one_and_to_an_anchor(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "reference", ["{folder}/n.json", "file://{folder}/n.json", "n.txt", "link.json", "gone.json", "#/no"]
+    "reference",
+    ["{folder}/n.json", "file://{folder}/n.json", "\x01{folder}/n.json", "n.txt", "link.json", "gone.json", "#/no"],
 )
 async def test_a_local_reference_out_of_bounds_is_reported_and_not_followed(tmp_path, reference):
     saved(tmp_path, INTEGER, "n.json")
@@ -183,6 +184,7 @@ async def test_a_fetched_document_reaches_only_its_own_origin(tmp_path, api, els
     ("keys", "target"),
     [
         ({}, "/things"),
+        ({"servers": [{"url": ""}]}, "/things"),
         ({"servers": [{"url": "/v1"}]}, "/v1/things"),
         ({"servers": [{"url": "v1/"}]}, "/docs/v1/things"),
         ({"swagger": "2.0", "basePath": "/v2/", "schemes": ["https"]}, "/v2/things"),
@@ -259,3 +261,15 @@ async def test_whole_maps_may_stand_behind_a_reference(tmp_path):
 
     assert found.input_schema()["properties"]["body"]["properties"] == {"n": INTEGER}
     assert request.url.endswith("?tenant=a") and request.body == b"<Order><n>1</n></Order>"
+
+
+async def test_a_file_that_has_moved_refers_from_its_new_place(api):
+    replies = {
+        "/api.json": (referring("old/a.json"),),
+        "/old/a.json": (b"", 301, {"Location": "/new/a.json"}),
+        "/new/a.json": ({"$ref": "b.json"},),
+        "/new/b.json": (INTEGER,),
+    }
+    api.answer = lambda exchange: exchange.reply(*replies.get(exchange.seen.path, (b"", 404)))
+
+    assert await type_of_n(f"{api.url}/api.json") == ("integer", [])

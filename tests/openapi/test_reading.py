@@ -199,3 +199,11 @@ async def test_real_documents_give_small_valid_tools(tmp_path, name, count):
     assert len(inventory.operations) == count
     assert max(len(str(each.input_schema())) for each in inventory.operations) < 20_000
     assert_usable(inventory)
+
+
+async def test_a_path_that_gives_no_tool_is_reported(tmp_path):
+    paths = {"/a": "to do", "/b": {"x-amazon-apigateway-any-method": {}, "get": operation()}}
+    inventory = await discover(saved(tmp_path, document({}, paths=paths)), base_url=UNUSED_URL)
+
+    assert [(each.kind, each.subject) for each in inventory.findings] == [("skipped", "/a"), ("skipped", "/b")]
+    assert len(inventory.operations) == 1

@@ -30,6 +30,7 @@ TEXTS = {
     "a browser's label": ("①".encode("cp932"), "text/plain; charset=Windows-31J", "①"),
     "Latin-1 that is not": (b"\x80", "text/plain; charset=iso-8859-1", "€"),
     "one bad byte": ('["é","'.encode() + b'\xff"]', "application/json", '["é","\ufffd"]'),
+    "a codec that is no charset": (b"abc-", "text/plain; charset=punycode", "abc-"),
     "a vendor's text": (b"--- a\n", "application/vnd.shop.diff", "--- a\n"),
     "text as a download": (b"a\n", "application/octet-stream", "a\n"),
     "a finished stream": (b"data: 1\n\n", "text/event-stream", "data: 1\n\n"),

@@ -318,3 +318,10 @@ async def test_a_number_keeps_its_digits(tool):
     request = await planned(found, **exactjson.loads('{"a": 12.000000000000000001, "b": 12.0}'))
 
     assert request.url.endswith("?a=12.000000000000000001&b=12")
+
+
+async def test_parts_follow_their_encoding_and_an_undeclared_file_is_still_a_file(send):
+    node = operation(body=an_object(a=TEXT), media=MULTIPART, encoding={"a": {"contentType": "application/json"}})
+    request = await send(node, {"body": {"a": "hi", "b": {"text": "x", "filename": "b.txt"}}})
+
+    assert parts_of(request) == [("a", None, "application/json", b'"hi"'), ("b", "b.txt", "text/plain", b"x")]

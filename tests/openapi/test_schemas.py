@@ -31,6 +31,7 @@ VERDICTS = {
     "a JavaScript pattern": (TEXT | {"pattern": "/^a$/i"}, ["A"], [1]),
     "a type from a language": ({"type": "Long"}, [1], ["x"]),
     "read-only": (STAMPED, [{"name": "a"}, {"name": "a", "id": 1}], [{"id": 1}]),
+    "read-only in each choice": ({"required": ["id"], "oneOf": [STAMPED, dict(STAMPED)]}, [{"name": "a"}], [{}]),
     "undeclared members": (an_object(a=TEXT) | {"additionalProperties": False}, [{"b": 1}], [{"a": 1}]),
     "a map": ({"type": "object", "additionalProperties": INTEGER}, [{"a": 1}], [{"a": "x"}]),
     "overlapping choices": ({"oneOf": [an_object(a=TEXT), an_object(b=TEXT)]}, [{"a": "x"}], [1]),
@@ -139,3 +140,11 @@ async def test_the_output_schema_takes_a_reply_that_is_masked_or_strays_a_little
     async with serve({"GET /a": operation(reply=STAMPED)}, **keys) as client:
         assert "name" in json.dumps((await client.tools())["api_op"].output_schema)
         assert await client.data("api_op") == {"id": "***", "name": None, "extra": 1}
+
+
+async def test_a_merge_patch_may_clear_any_member_and_needs_none(tool):
+    body = an_object("a", a=TEXT | {"enum": ["x"]}, tree=ref("Tree"), other=ref("Tree"))
+    found = await tool(operation(body=body, media="application/merge-patch+json"), schemas=SCHEMAS)
+    for schema in map(Draft202012Validator, (found.full_schema(), found.input_schema())):
+        assert schema.is_valid({"body": {"a": None, "tree": {"name": None}, "other": None}})
+        assert schema.is_valid({"body": {"other": {}}}) and not schema.is_valid({"body": {"a": "y"}})

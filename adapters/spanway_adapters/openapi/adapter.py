@@ -19,7 +19,6 @@ from spanway_adapters.openapi.http.tokens import Tokens
 from spanway_adapters.openapi.operation import ApiOperation
 from spanway_adapters.openapi.overview import overview
 from spanway_adapters.openapi.prose import brief
-from spanway_adapters.openapi.request import secrets
 from spanway_adapters.openapi.schemas.replies import member_names
 from spanway_adapters.openapi.schemas.shapes import Shapes
 from spanway_adapters.openapi.service import Service
@@ -73,21 +72,20 @@ class OpenApiAdapter(Adapter[OpenApiSettings]):
 
     def _serve(self, api: Api, shapes: Shapes) -> Service:
         settings = self._settings
-        credentials = [each for each in (settings.credential, settings.write_credential) if each]
-        implied = secrets.implied(api, shapes) if credentials else []
-        declared = {Place.of(place.location, place.name) for place in api.key_places}
         chosen_by_document = urls.is_remote(settings.openapi) and not settings.base_url
-        return Service(
+        service = Service(
             api=api,
             shapes=shapes,
             client=Client(self._network, self._logins, settings.follow_origins),
-            secret={*declared, *implied, *secrets.configured(credentials)},
-            key_place=next((place for place in implied if place.location != "form"), None),
+            secret={Place.of(place.location, place.name) for place in api.key_places},
             home=urls.origin(settings.openapi) if chosen_by_document else "",
         )
+        service.make_room_for(settings)
+        return service
 
     async def verify(self, policy: Policy) -> Sequence[Finding]:
         await super().verify(policy)
+        await asyncio.to_thread(self._service.make_room_for, policy)
         presents_certificate = bool(self._settings.tls and self._settings.tls.cert)
         return await asyncio.to_thread(lambda: list(verify_policy(policy, self._service, presents_certificate)))
 

@@ -88,6 +88,11 @@ class ApiOperation(Operation[Request]):
         """A fetched document does not get to choose where a credential goes."""
         return not self.service.home or urls.stays_home(self.service.home, self.endpoint.server)
 
+    def forget_arguments(self) -> None:
+        """The places of credentials have changed, so what was built on them is out of date."""
+        for name in ("inputs", "pager", "_builder"):
+            self.__dict__.pop(name, None)
+
     def input_schema(self) -> Schema:
         return self.inputs.portable_schema()
 
@@ -118,7 +123,9 @@ class ApiOperation(Operation[Request]):
         if context.credential and not self.may_log_in:
             message = f"The document sends this operation to {self.origin}, where the credential may not go."
             raise CallError("denied", message, "The operator can set base_url.")
-        reply, login = await self.service.client.call(plan, self.origin, self._key_places, context)
+        reply, login = await self.service.client.call(
+            plan, self.origin, self._key_places if context.credential else (), context
+        )
         if results.failed(plan, reply):
             raise results.error_of(plan, reply, login)
         result = results.result_of(plan, reply, login)
@@ -137,13 +144,13 @@ class ApiOperation(Operation[Request]):
     def _barred_paths(self, grant: Grant) -> list[re.Pattern[str]]:
         """The paths that arguments must not make: that of a hidden `/users/admin`, for `/users/{name}`."""
         if (barred := self._barred.get(grant)) is None:
-            own, hidden = self.endpoint, self.service.hidden_from(grant)
+            own = self.endpoint
             barred = self._barred[grant] = [
                 paths.pattern(other.endpoint.path.rstrip("/"), re.IGNORECASE)
-                for other in (self.service.operations if "{" in own.path else ())
-                if (other.writes > self.writes or other in hidden)
-                and other.endpoint.method == own.method
+                for other in (self.service.guarded(grant) if "{" in own.path else ())
+                if other.endpoint.method == own.method
                 and paths.shadows(other.endpoint.path, own.path)
+                and (other.writes > self.writes or not other.offered(grant))
             ]
         return barred
 

@@ -78,6 +78,8 @@ class Loader:
         return wanted
 
     def _refusal(self, document: Document, base: str, written: str, file: str) -> str:
+        if not written.isprintable():
+            return "it holds a control character"
         if urls.is_remote(file):
             allowed = urls.origin(file) in self._origins(document)
             return "" if allowed else f"add {urls.origin(file) or 'its origin'} to follow_origins if you trust it"
@@ -95,7 +97,7 @@ class Loader:
             raise ConfigError(f"{document.name} refers to more than {MOST_FILES:,} files.", "Bundle it into fewer.")
         local = [file for file in files if not urls.is_remote(file)]
         remote = [file for file in files if urls.is_remote(file)]
-        wanted = await asyncio.to_thread(lambda: [self._add(document, file, None) for file in local])
+        wanted = await asyncio.to_thread(lambda: [self._add(document, file, file, None) for file in local])
         for start in range(0, len(remote), _AT_ONCE):
             batch = remote[start : start + _AT_ONCE]
             origins = self._origins(document)
@@ -106,11 +108,11 @@ class Loader:
                 elif isinstance(outcome, BaseException):
                     raise outcome
                 else:
-                    wanted.append(await asyncio.to_thread(self._add, document, file, outcome[1]))
+                    wanted.append(await asyncio.to_thread(self._add, document, file, *outcome))
         return set().union(*wanted)
 
-    def _add(self, document: Document, file: str, data: bytes | None) -> set[str]:
-        """Parse one more file, reading it from disk unless it was fetched. Gives the files that it names."""
+    def _add(self, document: Document, file: str, base: str, data: bytes | None) -> set[str]:
+        """Parse one more file, reading it from disk unless it was fetched from `base`. Gives the files named."""
         name = urls.shown(file)
         try:
             if data is None:
@@ -125,7 +127,8 @@ class Loader:
             return set()
         if self._bytes > syntax.LARGEST:
             raise syntax.too_large(f"{document.name} with the files it refers to")
-        return self._link(document, tree, file)
+        document.files.setdefault(base, tree)
+        return self._link(document, tree, base)
 
     def _report_dangling(self, document: Document) -> None:
         reasons = set()

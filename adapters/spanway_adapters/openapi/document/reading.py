@@ -57,9 +57,14 @@ class Reader:
         paths = self._lenient(self._document.member("paths")) | mapping(self._document.member("x-ms-paths"))
         for key, item in paths.items():
             try:
-                if not key.startswith("x-"):
-                    yield key, self._document.resolve(item)
-            except DanglingError as flaw:
+                if key.startswith("x-"):
+                    continue
+                if item and not isinstance(item, dict):
+                    raise FlawError("The path item is not an object.")
+                yield key, (item := self._document.resolve(item))
+                if "x-amazon-apigateway-any-method" in item:
+                    raise FlawError("An operation for any method cannot be told to read or to write.")
+            except (FlawError, DanglingError) as flaw:
                 self.findings.append(Finding("skipped", key, str(flaw)))
 
     def _endpoint(self, method: str, key: str, item: Node, node: Any) -> Endpoint:
@@ -146,7 +151,7 @@ class Reader:
             defaults = {name: mapping(each).get("default") for name, each in mapping(server.get("variables")).items()}
             url = PLACEHOLDER.sub(
                 lambda found: found[0] if defaults.get(found[1]) is None else text(defaults[found[1]]),
-                text(server.get("url")),
+                text(server.get("url")).strip() or "/",
             )
         else:
             schemes = self._inherited(operation, "schemes")

@@ -22,6 +22,8 @@ _MEANT = {
     **dict.fromkeys(("ascii", "us-ascii"), ""),
 }
 """Labels that Python lacks, or that stand for a wider charset in practice."""
+_REAL = re.compile(r"(utf-8|utf-16|utf-32|cp\d|iso|euc|gb|big5|koi8|mac|shift_jis).*")
+"""Python also has codecs that are no charset, such as punycode, which takes seconds on a long text."""
 _DECLARED = re.compile(rb"""(?:<\?xml[^>]*encoding|<meta[^>]*charset)=["']?([\w-]+)""", re.IGNORECASE)
 _NOT_TEXT = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c\x1d]")
 
@@ -41,8 +43,8 @@ def is_utf8(body: bytes) -> bool:
 def decode(body: bytes, media_type: str) -> str:
     if (charset := _charset(body, media_type)) not in ("", "utf-8"):
         with suppress(LookupError, UnicodeError):
-            # Some codecs let half a surrogate pair through, which cannot be sent on.
-            return body.decode(charset, "replace").encode(errors="replace").decode()
+            if _REAL.fullmatch(codecs.lookup(charset).name):
+                return body.decode(charset, "replace")
     text = body.decode(errors="replace")
     # One sound sequence of several bytes shows that the others are damage, and not another charset.
     if charset == "utf-8" or "\ufffd" not in text or not body.decode(errors="ignore").isascii():

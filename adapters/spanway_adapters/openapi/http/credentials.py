@@ -2,12 +2,13 @@
 
 import base64
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import AnyStr
+from typing import Any, AnyStr
 from urllib.parse import quote, unquote_plus
 
-from spanway import redaction
+from spanway import exactjson, redaction
 from spanway.adapter import Caller, CallError, Credential
 from spanway.config.sources import header_secrets
 from spanway_adapters.openapi.document.model import Place
@@ -51,8 +52,20 @@ class Login:
         body, values = self.strike(reply.body), "\n".join(reply.headers.values())
         if body == reply.body and self.strike(values) == values:
             return reply
+        if body != reply.body:
+            with suppress(ValueError, RecursionError):
+                body = exactjson.encode(self._strike_value(exactjson.loads(reply.body)))
         headers = {name: self.strike(value) for name, value in reply.headers.items()}
         return replace(reply, body=body, headers=headers, struck=body != reply.body)
+
+    def _strike_value(self, value: Any) -> Any:
+        """JSON stays valid even where a secret is one of its numbers."""
+        if isinstance(value, list):
+            return [self._strike_value(item) for item in value]
+        if isinstance(value, dict):
+            return {self.strike(key): self._strike_value(item) for key, item in value.items()}
+        text = value if isinstance(value, str) else exactjson.dumps(value)
+        return value if (struck := self.strike(text)) == text else struck
 
 
 ANONYMOUS = Login()

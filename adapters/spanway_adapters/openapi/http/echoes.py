@@ -6,6 +6,10 @@ from typing import AnyStr
 
 from spanway import redaction
 
+_UNMISTAKABLE = 16
+"""A shorter word or number may well be part of another, so it counts only where it stands alone or after an escape."""
+_ALONE = r"(?:(?<![a-zA-Z0-9])|(?<=%..)|(?<=\\.)|(?<=\\u....)){}(?![a-zA-Z0-9])"
+
 
 class Echo:
     def __init__(self, secret: str) -> None:
@@ -22,7 +26,8 @@ class Echo:
 
     @cached_property
     def _pattern(self) -> str:
-        return "".join(each if each.isascii() and each.isalnum() else _spellings(each) for each in self._secret)
+        pattern = "".join(each if each.isascii() and each.isalnum() else _spellings(each) for each in self._secret)
+        return _ALONE.format(pattern) if len(self._secret) < _UNMISTAKABLE and self._secret.isalnum() else pattern
 
 
 def _spellings(character: str) -> str:

@@ -102,7 +102,8 @@ def _text(text: str, media_type: str) -> Content:
 
 
 def _is_file_object(value: Any) -> bool:
-    return isinstance(value, dict) and "base64" in value and value.keys() <= set(files.MEMBERS)
+    given = value.keys() if isinstance(value, dict) else set()
+    return ("base64" in given or {"text", "filename"} <= given) and given <= set(files.MEMBERS)
 
 
 def _file(value: Any, offered: str, filename: str = "") -> Content:
@@ -174,7 +175,9 @@ def _file_shape(shape: Shape | None) -> Shape | None:
 
 def _field(value: Any, offered: str, shape: Shape | None) -> Content:
     media_type = next((each for each in map(str.strip, offered.split(",")) if media.sendable(each)), "")
-    if not isinstance(value, dict | list):
+    # A string that is to be sent as JSON is taken for JSON already if it is an object or a list.
+    is_json = media.kind(media_type) == "json" and not styles.plain(value).lstrip().startswith(("{", "["))
+    if not isinstance(value, dict | list) and not is_json:
         return Content(styles.plain(value).encode(), media_type)
     if shape and media.kind(media_type) == "xml":
         return Content(xml.document(value, shape.items or shape).encode(), media_type)

@@ -10,6 +10,7 @@ from spanway_adapters.openapi import media
 from spanway_adapters.openapi.document.model import Body, Endpoint, Parameter, Place
 from spanway_adapters.openapi.prose import brief, sentences
 from spanway_adapters.openapi.request import bodies
+from spanway_adapters.openapi.schemas import merge_patch
 from spanway_adapters.openapi.schemas.full import FullSchemas
 from spanway_adapters.openapi.schemas.portable import PortableSchemas
 from spanway_adapters.openapi.schemas.shapes import Shape, Shapes
@@ -72,7 +73,7 @@ class Inputs:
                 description = "Any JSON."
             properties[BODY] = schemas.add(payload.shape, description, with_files=payload.with_files)
         schemas.fill()
-        return self._root(properties)
+        return self._root(properties, {})
 
     def full_schema(self) -> Schema:
         schemas = FullSchemas()
@@ -80,15 +81,19 @@ class Inputs:
         if payload := self.payload:
             properties[BODY] = schemas.convert(payload.shape, with_files=payload.with_files)
         definitions = schemas.definitions()
-        return self._root(properties) | ({"$defs": definitions} if definitions else {})
+        return self._root(properties, definitions)
 
-    def _root(self, properties: Schema) -> Schema:
+    def _root(self, properties: Schema, definitions: Schema) -> Schema:
         required = [name for name, parameter in self.parameters.items() if parameter.required]
         if payload := self.payload:
             if payload.kind in ("form", "multipart"):
                 _leave_out(properties[BODY], [place.name for place in self._secret if place.location == "form"])
+            if media.essence(payload.body.media_type) == merge_patch.MEDIA_TYPE:
+                for schema in (properties[BODY], *definitions.values()):
+                    merge_patch.loosen(schema)
             required += [BODY] if payload.body.required else []
-        return {"type": "object", "properties": properties} | ({"required": required} if required else {})
+        rest = {"required": required, "$defs": definitions}
+        return {"type": "object", "properties": properties} | {key: value for key, value in rest.items() if value}
 
     def _description(self, argument: str, limit: int) -> str:
         parameter = self.parameters[argument]

@@ -125,7 +125,7 @@ class Shape:
     def required(self) -> list[str]:
         """The members that a request must have, which a read-only one is not."""
         named = (name for part in self._parts for name in texts(sequence(part.get("required"))))
-        members = self.properties
+        members = self.members()
         return [name for name in dict.fromkeys(named) if name not in members or not members[name].read_only]
 
     @cached_property

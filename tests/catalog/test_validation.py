@@ -40,6 +40,7 @@ class Pets:
         ({"count": "25", "price": "0.5", "zip": "007"}, {"count": 25, "price": 0.5, "zip": "007"}),
         ({"zip": 12345, "flag": "false", "level": "2"}, {"zip": "12345", "flag": False, "level": 2}),
         ({"ids": '["1", 2]', "maybe": "3"}, {"ids": [1, 2], "maybe": 3}),
+        ({"zip": exactjson.loads("1.10")}, {"zip": "1.10"}),
         ({"count": None, "maybe": None}, {"maybe": None}),
         ({"either": {"name": "fits both"}}, {"either": {"name": "fits both"}}),
         (

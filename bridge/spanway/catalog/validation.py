@@ -63,7 +63,7 @@ class Validator:
                 flaws = self._flaws(arguments)
             except ValueError:  # The validator takes plain floats only, and an exact one is of a subclass.
                 flaws = self._flaws(json.loads(exactjson.encode(arguments)))
-            repairs = [repair for flaw in flaws for repair in _repairs(flaw)]
+            repairs = [repair for flaw in flaws for repair in _repairs(flaw, arguments)]
             if not repairs:
                 break
             arguments = exactjson.loads(exactjson.encode(arguments))  # A copy: the audit keeps the original.
@@ -108,20 +108,21 @@ def _branches(flaw: ValidationError) -> list[list[ValidationError]]:
     return branches
 
 
-def _repairs(flaw: ValidationError) -> list[Repair]:
-    path, value = flaw.instance_path, flaw.instance
+def _repairs(flaw: ValidationError, arguments: Arguments) -> list[Repair]:
+    path = flaw.instance_path
+    value = _at(arguments, path)  # The flaw's own copy may have lost digits.
     if value is None and len(path) == 1:
         return [(path, _ABSENT)]  # Some clients send null for every argument that the model left out.
     for branch in _branches(flaw):
-        repairs = [_repairs(part) for part in branch]
+        repairs = [_repairs(part, arguments) for part in branch]
         if all(repairs):
             return [repair for some in repairs for repair in some]
     return [(path, other) for other in _other_spellings(value) if path and _fits(other, flaw)]
 
 
 def _other_spellings(value: Any) -> list[Any]:
-    if type(value) is int:
-        return [str(value)]
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return [exactjson.dumps(value)]
     try:
         return [exactjson.loads(value)] if isinstance(value, str) else []
     except ValueError:
@@ -140,9 +141,14 @@ def _fits(value: Any, flaw: ValidationError) -> bool:
     return "string" in wanted["types"]
 
 
-def _put(holder: Any, path: Sequence[str | int], value: Any) -> None:
-    for step in path[:-1]:
-        holder = holder[step if isinstance(holder, list) else str(step)]
+def _at(value: Any, path: Sequence[str | int]) -> Any:
+    for step in path:
+        value = value[int(step)] if isinstance(value, list) else value[str(step)]
+    return value
+
+
+def _put(arguments: Arguments, path: Sequence[str | int], value: Any) -> None:
+    holder = _at(arguments, path[:-1])
     last = path[-1] if isinstance(holder, list) else str(path[-1])
     if value is _ABSENT:
         del holder[last]

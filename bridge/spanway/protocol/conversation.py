@@ -5,7 +5,7 @@ of the CPU time of a whole call. Validation, the handshake and the shape of resu
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -73,9 +73,9 @@ class Conversation:
         elif not self._stateless:
             self._start(self._session.on_notify(Origin(self._peer, None, None, True), method, params))
 
-    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    def _start(self, work: Awaitable[None]) -> asyncio.Task[None]:
         """Tasks begin in order and `initialize` never waits, so a request sent right behind it finds the session."""
-        task = asyncio.get_running_loop().create_task(work)
+        task = asyncio.ensure_future(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task

@@ -117,7 +117,11 @@ async def test_a_write_cannot_reach_the_engines_own_tables(engine, serving):
             "update pg_settings set setting = 'off' where name = 'standard_conforming_strings'",
             "update pg_catalog.pg_class set relname = 'other' where relname = 'item'",
         ],
-        "sqlite": ["delete from found_data where id > 0", 'delete from item where "typo" <> 1'],
+        "sqlite": [
+            "delete from found_data where id > 0",
+            "insert into found (found) values ('optimize')",
+            'delete from item where "typo" <> 1',
+        ],
         "duckdb": ["delete from information_schema.tables where table_name = 'item'"],
     }
     more = {

@@ -119,6 +119,8 @@ def test_a_read_is_refused_with_a_reason(engine, sql, words):
             ("delete from t where id = 1 or 1 = 1", "needs a condition"),
             ("delete from t where exists (select cast(abs(1) as integer))", "needs a condition"),
             ("with gone as (truncate u) insert into t values (1)", "write inside"),
+            ("delete from t where (id = 1 or (true))", "needs a condition"),
+            ("delete from t where t.id = t.id", "needs a condition"),
             ("drop table t", "not DROP"),
             ("replace into t values (1)", "upsert"),
             ("select 1", "query tool"),

@@ -260,6 +260,16 @@ async def test_clashing_collations_do_not_tell_of_a_hidden_row(engine):
         assert await rows(client, "select id from pair where id = 1 and a = b") == []
 
 
+@pytest.mark.engines("mysql", "mariadb")
+async def test_a_merge_table_does_not_reach_round_a_mask(engine):
+    tables = [
+        "create table part (phone text) engine = MyISAM",
+        "create table whole (line text) engine = MERGE union = (part)",
+    ]
+    async with governed(shop(engine, *tables)) as client:
+        assert "trusted" in (await client.error("db_query", sql="select * from whole"))["hint"]
+
+
 @pytest.mark.engines("sqlite")
 async def test_a_full_text_index_does_not_reach_round_a_mask(engine):
     database = shop(engine, "create virtual table found using fts5(email, content='customer', content_rowid='id')")

@@ -4,7 +4,7 @@ from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import Grammar, words
 from spanway_adapters.sql.guard.outline import Outline, Tokens
 from spanway_adapters.sql.guard.reader import WRITES
-from spanway_adapters.sql.guard.tokens import at, split
+from spanway_adapters.sql.guard.tokens import at, split, walk
 from spanway_adapters.sql.guard.vocabulary import CLOSED_TABLES
 
 _LOCKS = ("A statement cannot take locks.", "Leave out the locking clause.")
@@ -85,13 +85,22 @@ def _check_write(outline: Outline) -> None:
     if after_verb[:1] == ["or"] and after_verb[1:2] not in (["ignore"], ["abort"]):
         message = "Only OR IGNORE and OR ABORT keep a write whole and its count of rows true."
         raise CallError("denied", message, "Use ON CONFLICT ... DO UPDATE to replace a row.")
-    if outline.written and not all(map(_names_a_column, split(outline.written.clauses.get("where", ()), "or"))):
+    if outline.written and not _picks_rows(outline.written.clauses.get("where", ())):
         hint = "Add a WHERE clause that picks the rows by their columns, on each side of any OR."
         raise CallError("denied", f"{outline.verb.upper()} needs a condition.", hint)
 
 
+def _picks_rows(condition: Tokens) -> bool:
+    """This stops a slip such as WHERE 1 = 1 or id = id. What bounds a write is the limit on affected rows."""
+    if len(condition) == 1 and condition[0].keyword == "(":
+        return _picks_rows(condition[0].inside)
+    if len(arms := split(condition, "or")) > 1:
+        return all(map(_picks_rows, arms))
+    sides = [[token.name or token.text or token.index for token in walk(side)] for side in split(condition, "=")]
+    return _names_a_column(condition) and not (len(sides) == 2 and sides[0] == sides[1])
+
+
 def _names_a_column(tokens: Tokens) -> bool:
-    """This stops a slip such as WHERE 1 = 1. What bounds a write is the limit on affected rows."""
     for position, token in enumerate(tokens):
         following, is_type = at(tokens, position + 1), at(tokens, position - 1).keyword in ("::", "as")
         is_syntax = token.keyword in _CONSTANTS or following.keyword == "(" or following.kind == "string"

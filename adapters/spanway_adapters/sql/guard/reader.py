@@ -7,6 +7,13 @@ before a bracket, so all are found whatever syntax surrounds them.
 from collections.abc import Iterator, Mapping
 
 from spanway.errors import CallError
+from spanway_adapters.sql.guard.ambiguities import (
+    JOIN_KINDS,
+    is_nested_write,
+    is_paging,
+    starts_clause,
+    without_join_kind,
+)
 from spanway_adapters.sql.guard.grammars import Grammar, words
 from spanway_adapters.sql.guard.inquiries import is_inquiry
 from spanway_adapters.sql.guard.outline import Block, Call, Outline, TableUse, Tokens
@@ -22,7 +29,6 @@ _TAKE_FROM = words("extract substring substr mid trim overlay")
 _MODIFIERS = words("low_priority high_priority delayed quick ignore")
 _JOINERS = words(", join straight_join")
 _HINTS = words("use force ignore indexed not tablesample")
-_JOIN_KINDS = words("inner left right full cross natural asof positional semi anti")
 _NOT_ALIASES = words("inner left right full cross natural on using for with into")
 
 
@@ -137,7 +143,7 @@ class _Reader:
             self.expression(group.inside, ctes)
             return
         tokens, ctes = self.with_list(group.inside, ctes)
-        if at(tokens, 0).keyword in _NESTED_WRITES and _is_nested_write(tokens):
+        if at(tokens, 0).keyword in _NESTED_WRITES and is_nested_write(tokens):
             raise CallError("denied", "A statement cannot hold a write inside it.", "Send the write on its own.")
         self.query(tokens, ctes)
 
@@ -171,7 +177,7 @@ class _Reader:
         first: Token | None = None
         start, known = 0, self.grammar.clauses | starters
         for position, token in enumerate(tokens):
-            if token.keyword in known and _starts_clause(tokens, position, first.keyword if first else current):
+            if token.keyword in known and starts_clause(tokens, position, first.keyword if first else current):
                 if first or position:
                     yield first, tokens[start:position]
                 first, start = token, position + 1 + (token.keyword in ("group", "order"))
@@ -221,17 +227,17 @@ class _Reader:
             use.partition, tokens = tokens[:2], tokens[2:]
         explicit = at(tokens, 0).keyword == "as"
         alias = at(tokens, explicit)
-        is_syntax = alias.keyword in _NOT_ALIASES | self.grammar.table_suffixes or _is_paging(tokens)
+        is_syntax = alias.keyword in _NOT_ALIASES | self.grammar.table_suffixes or is_paging(tokens)
         if (alias.name or alias.kind == "string") and not is_syntax:
             use.alias, tokens = alias, tokens[1 + explicit :]
         if at(tokens, explicit and not use.alias).keyword == "(":
             use.renames_columns = True
             self.outline.column_lists.append(tokens[explicit and not use.alias])
-        ends = [n for n, token in enumerate(tokens) if token.keyword in _JOIN_KINDS | {"on", "using"}]
+        ends = [n for n, token in enumerate(tokens) if token.keyword in JOIN_KINDS | {"on", "using"}]
         if at(tokens, 0).keyword in _HINTS:
             use.hints = tokens[: ends[0]] if ends else tokens
         if ends and tokens[ends[0]].keyword == "on":
-            use.on = _without_join_kind(tokens[ends[0] + 1 :])
+            use.on = without_join_kind(tokens[ends[0] + 1 :])
         self.expression(tokens, ctes)
 
     def table_name(self, tokens: Tokens) -> list[Token]:
@@ -274,42 +280,3 @@ class _Reader:
             self.outline.possible_calls.append(tokens[bracket - 1])
         else:
             self.outline.calls.append(Call(dotted(tokens, start), tokens[bracket]))
-
-
-def _starts_clause(tokens: Tokens, position: int, current: str) -> bool:
-    """Whether a word that can start a clause does so here."""
-    before = [at(tokens, position - back).keyword for back in (3, 2, 1)]
-    after = [at(tokens, position + ahead).keyword for ahead in (1, 2, 3)]
-    match tokens[position].keyword:
-        case "from":
-            compares = before[1:] == ["is", "distinct"] or before == ["is", "not", "distinct"]
-            return not compares and not (current == "from" and before[2] == "rows" and after[0] == "(")
-        case "group" | "order":
-            return after[0] == "by" and before[2] != "for"
-        case "window":
-            return after[1:] == ["as", "("]
-        case "on":
-            return after[:2] == ["duplicate", "key"] or (after[0] == "conflict" and after[1] in ("(", "do", "on"))
-    return True
-
-
-def _is_nested_write(tokens: Tokens) -> bool:
-    """Some of these words also name functions and columns."""
-    if tokens[0].keyword == "truncate":
-        return bool(at(tokens, 1).name)
-    if tokens[0].keyword in ("update", "copy"):
-        return any(token.keyword in ("set", "to") for token in tokens)
-    return at(tokens, 1).keyword in ("into", "or") or (tokens[0].keyword, at(tokens, 1).keyword) == ("delete", "from")
-
-
-def _is_paging(tokens: Tokens) -> bool:
-    """OFFSET and FETCH are names on some engines, unless a count follows."""
-    following = at(tokens, 1)
-    counts = following.kind in ("number", "placeholder") or following.keyword in ("first", "next")
-    return at(tokens, 0).keyword in ("offset", "fetch") and counts
-
-
-def _without_join_kind(tokens: Tokens) -> Tokens:
-    while at(tokens, len(tokens) - 1).keyword in _JOIN_KINDS | {"outer"}:
-        tokens = tokens[:-1]
-    return tokens

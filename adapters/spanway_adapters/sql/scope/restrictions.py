@@ -194,7 +194,8 @@ class Restrictions:
         if relation.kind == "virtual table":
             others = [each for each in self.schema.listed if each is not relation]
             named = [each for each in others if mentions(relation.definition, each.name)]
-            return bool(_CATALOG_MODULE.search(relation.definition)) or not all(map(self._is_open, named))
+            opaque = not relation.definition or _CATALOG_MODULE.search(relation.definition)
+            return bool(opaque) or not all(map(self._is_open, named))
         if relation.kind not in ("view", "materialized view"):
             return False
         try:

@@ -60,7 +60,8 @@ class MySqlCatalog(QueriedCatalog):
     queries = Queries(
         session="select database(), substring_index(version(), '-', 1), @@lower_case_table_names = 0, database()",
         relations=f"""
-            select table_schema, table_name, if(table_type = 'VIEW', 'view', 'table'),
+            select table_schema, table_name,
+                if(table_type = 'VIEW', 'view', if(engine = 'MRG_MyISAM', 'virtual table', 'table')),
                 if(table_type = 'VIEW', '', table_comment),
                 null,
                 engine is null or engine in (select engine from information_schema.engines where transactions = 'YES')

@@ -1,0 +1,46 @@
+"""Words that are syntax in one place and a name, or other syntax, in another."""
+
+from spanway_adapters.sql.guard.grammars import words
+from spanway_adapters.sql.guard.outline import Tokens
+from spanway_adapters.sql.guard.tokens import at
+
+JOIN_KINDS = words("inner left right full cross natural asof positional semi anti")
+
+
+def starts_clause(tokens: Tokens, position: int, current: str) -> bool:
+    """Whether a word that can start a clause does so here."""
+    before = [at(tokens, position - back).keyword for back in (3, 2, 1)]
+    after = [at(tokens, position + ahead).keyword for ahead in (1, 2, 3)]
+    match tokens[position].keyword:
+        case "from":
+            compares = before[1:] == ["is", "distinct"] or before == ["is", "not", "distinct"]
+            return not compares and not (current == "from" and before[2] == "rows" and after[0] == "(")
+        case "group" | "order":
+            return after[0] == "by" and before[2] != "for"
+        case "window":
+            return after[1:] == ["as", "("]
+        case "on":
+            return after[:2] == ["duplicate", "key"] or (after[0] == "conflict" and after[1] in ("(", "do", "on"))
+    return True
+
+
+def is_nested_write(tokens: Tokens) -> bool:
+    """Some of these words also name functions and columns."""
+    if tokens[0].keyword == "truncate":
+        return bool(at(tokens, 1).name)
+    if tokens[0].keyword in ("update", "copy"):
+        return any(token.keyword in ("set", "to") for token in tokens)
+    return at(tokens, 1).keyword in ("into", "or") or (tokens[0].keyword, at(tokens, 1).keyword) == ("delete", "from")
+
+
+def is_paging(tokens: Tokens) -> bool:
+    """OFFSET and FETCH are names on some engines, unless a count follows."""
+    following = at(tokens, 1)
+    counts = following.kind in ("number", "placeholder") or following.keyword in ("first", "next")
+    return at(tokens, 0).keyword in ("offset", "fetch") and counts
+
+
+def without_join_kind(tokens: Tokens) -> Tokens:
+    while at(tokens, len(tokens) - 1).keyword in JOIN_KINDS | {"outer"}:
+        tokens = tokens[:-1]
+    return tokens

@@ -1,6 +1,7 @@
 """One running bridge: its sources, its dispatcher, and the audit and state behind them."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -116,6 +117,8 @@ class Deployment:
             if read(loaded.config) != read(self._first.config):
                 logger.warning("The change to %s takes effect at the next start.", key)
         self._report()
+        # What earlier reloads replaced is large and cyclic, and too old for any collection but a full one.
+        gc.collect()
 
     def _report(self) -> None:
         for name, attempt in self.sources.attempts.items():

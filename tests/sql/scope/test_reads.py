@@ -90,6 +90,8 @@ async def test_an_index_on_a_masked_column_does_not_order_the_rows(engine):
     async with governed(shop(engine, *more, world=1)) as client:
         assert await rows(client, "select id from supplier") == [[1], [2], [3]]
         assert await rows(client, "select id from customer where rep_id = 3") == [[1], [2], [3], [4]]
+        named_like_the_key = await rows(client, "select 'id', c.id from customer c where rep_id = 3 order by id")
+        assert [key for _, key in named_like_the_key] == [1, 2, 3, 4]
 
 
 @pytest.mark.engines("postgresql", "mariadb", "duckdb", "sqlite")
@@ -268,6 +270,13 @@ async def test_a_merge_table_does_not_reach_round_a_mask(engine):
     ]
     async with governed(shop(engine, *tables)) as client:
         assert "trusted" in (await client.error("db_query", sql="select * from whole"))["hint"]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_views_formula_is_not_worked_out_for_a_hidden_row(engine):
+    database = shop(engine, "create view share as select id, customer_id, 100 / total as part from invoice")
+    async with governed(database, trusted=["share"], row_rules=RULES | {"share": RULES["invoice"]}) as client:
+        assert await rows(client, "select id from share where id = 6 and part > 0") == []
 
 
 @pytest.mark.engines("sqlite")

@@ -24,6 +24,7 @@ _UPSERT = "insert into customer (id, name, rep_id) values (5, 'Ivy', 3) on "
 _RETURNING = "update customer set country = 'X' where id = 1 returning *"
 _MYSQL = [
     "update supplier set name = 'x' where id > 0 limit 1",
+    "update supplier set name = rand(1) where id > 0",
     "delete from supplier where id = 1 returning *",
     "insert ignore into invoice values (30, 1, 1, null)",
     _UPSERT + "duplicate key update rep_id = 3",
@@ -148,10 +149,13 @@ async def test_a_write_cannot_widen_the_callers_own_view(engine):
         "create table staff (id integer primary key, boss integer)",
         "create table desk (id integer primary key)",
         "create table seat (phone integer references desk (id) on delete cascade)",
+        "create table reason (id integer primary key)",
+        "create table ban (supplier integer, reason integer references reason (id) on delete cascade)",
         "insert into member values (3, 1, null)",
     )
     rules = {
-        "member": "who = :employee",
+        "member": "who = :employee and supplier_id in (select id from supplier)",
+        "supplier": "id not in (select supplier from ban)",
         "product": "supplier_id in (select supplier_id from member where who = :employee)",
         "staff": "boss = :employee or boss in (select id from staff where boss = :employee)",
     }
@@ -161,6 +165,7 @@ async def test_a_write_cannot_widen_the_callers_own_view(engine):
             "update member set supplier_id = 2 where who = 3",
             "update staff set boss = 3 where id = 2",
             "delete from desk where id = 1",
+            "delete from reason where id = 1",
         ):
             assert "trusted" in (await client.error("db_execute", sql=sql))["hint"], sql
         assert await affected(client, "update member set note = 'a' where who = 3") == 1
@@ -172,6 +177,11 @@ async def test_a_write_cannot_widen_the_callers_own_view(engine):
     [
         ("id in (select item from own where who = :employee)", "insert into own values (2, 3)", False),
         ("supplier_id not in (select item from own where who = :employee)", "delete from own where item = 1", False),
+        ("exists (select 1 from own o where o.item = product.id)", "insert into own values (2, 3)", False),
+        ("supplier_id in (select who from own where item = :employee)", "insert into own values (3, 3)", False),
+        ("supplier_id in (select item from own)", "update own set item = 2 where item = 1", False),
+        ("supplier_id in (select item from own where who = :employee)", "update own set who = 3 where item = 1", True),
+        ("exists (select 1 from own o where o.item = supplier_id)", "insert into own values (9, 3)", True),
         ("supplier_id in (select item from mine)", "insert into own values (2, 3)", False),
         ("supplier_id in (select o.item from own o where o.who = :employee)", "insert into own values (9, 3)", True),
     ],

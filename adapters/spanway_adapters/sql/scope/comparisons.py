@@ -98,6 +98,8 @@ class Comparisons:
         if len(places) != 1 or at(reference, 0).keyword in ("true", "false", "null", "user", "current_date"):
             return None
         use, column = places[0]
+        if column.generated or self.relations[use].kind == "view":
+            return None  # Working out its value can fail.
         plain = column.kind in _PLAIN_KINDS and column.name not in self.restrictions.masked(self.relations[use])
         return places[0] if plain and column.type != "oid" else None  # Making an oid of a number can fail.
 
@@ -205,10 +207,12 @@ class Comparisons:
     def sorts_by_key(self) -> bool:
         """Whether a plain statement reads one table and orders it fully, so that no index can show in the result."""
         block = self.outline.blocks[0]
-        if (
-            len(block.tables) != 1
-            or "group" in block.clauses
-            or any(token.keyword in ("as", "distinct") for token in self.outline.top)
+        if len(block.tables) != 1 or "group" in block.clauses:
+            return False
+        # ORDER BY looks at result columns first, and an alias or even a string can give one the key's name.
+        if not all(
+            at(item, len(item) - 1).keyword == "*" or self.places(item, block)
+            for item in split(block.clauses["select"])
         ):
             return False
         keys = {column.name for key in _keys(block, "order") for _, column in self.places(key, block)}

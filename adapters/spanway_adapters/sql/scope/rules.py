@@ -1,7 +1,7 @@
 """Turns a row rule into SQL that means the same wherever it is put, with the caller's claims as bound values."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,7 +23,7 @@ class Rule:
     parts: tuple[Part, ...]
     """In brackets."""
     outline: Outline
-    reads: tuple[Relation, ...]
+    reads: Mapping[TableUse, Relation]
     """The tables of its sub-selects, which it sees in full."""
 
     @property
@@ -59,7 +59,7 @@ def compile_rule(rule: str, relation: Relation, restrictions: Restrictions) -> R
     for use, read in reads.items():
         editor.replace(use.parts, [restrictions.names.qualified(read)])
     parts = [literals[part] if isinstance(part, int) else part for part in editor.text(condition)]
-    return Rule(("(", *parts, ")"), outline, tuple(reads.values()))
+    return Rule(("(", *parts, ")"), outline, reads)
 
 
 def _pin_for_sqlite(editor: Editor, grammar: Grammar) -> None:

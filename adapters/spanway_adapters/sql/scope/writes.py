@@ -1,5 +1,7 @@
 """Keeps a write inside the policy. Its target cannot be swapped for a sub-select, so it is hemmed in instead."""
 
+import re
+
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
@@ -11,6 +13,8 @@ from spanway_adapters.sql.scope.reads import ROW_IDS, Rewrite, listed
 from spanway_adapters.sql.scope.ripples import check_ripples
 
 _SYSTEM_COLUMNS = ROW_IDS | words("ctid tableoid xmin xmax cmin cmax")
+# Functions whose values tell in which order the rows were visited.
+_COUNTS_CALLS = re.compile(r"rand|uuid(?!_to)|sys_guid|sysdate|clock_timestamp|timeofday|rownum|nextval")
 _BEFORE_A_VALUE = words("( [ , : = where and or not when then else")
 _BY_SUB_SELECT = "Name one table, and reach the others through sub-selects."
 
@@ -81,7 +85,10 @@ def _check_storage(rewrite: Rewrite, block: Block, relation: Relation) -> None:
     own = {loosely(column.name) for column in relation.columns}
     refused = {token.name for token in rewrite.outline.tokens} & _SYSTEM_COLUMNS - own
     refused |= {"match"} & {token.keyword for token in rewrite.outline.tokens}
-    refused |= {"limit"} & block.clauses.keys() if rewrite.restrictions.masked(relation) else set()
+    masked = rewrite.restrictions.masked(relation)
+    if rewrite.restrictions.telling_indexes(relation) or masked & set(relation.primary_key):
+        refused |= {call.parts[-1].name for call in rewrite.outline.calls if _COUNTS_CALLS.match(call.parts[-1].name)}
+    refused |= {"limit"} & block.clauses.keys() if masked else set()
     if refused:
         message = f"Under this policy a write to {relation.label} cannot use {min(refused).upper()}."
         raise CallError("denied", message, "Find the rows with a query, and name them by their key.")

@@ -107,7 +107,7 @@ class DescribeTable(_Browsing[DescribePlan]):
         if relation.kind in ("table", "materialized view") and relation.columns:
             columns, order = (
                 tuple(column.name for column in relation.columns),
-                tuple(map(Ordering, relation.primary_key)),
+                tuple(Ordering(name) for name in relation.primary_key if name not in gate.sight.masked(relation)),
             )
             first_rows = composing.Selection(relation.key, columns, _SAMPLE_ROWS, order=order)
             with contextlib.suppress(CallError):

@@ -1,0 +1,100 @@
+"""Whether a write to a table that a row rule reads could let its caller see more.
+
+It could, unless it has one of two harmless forms. It adds or removes a parent, which the rule only looks up by a key
+that other rows point at: `customer_id IN (SELECT id FROM customer WHERE ...)`. Or it changes nothing that the rule
+reads.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
+from spanway_adapters.sql.guard.tokens import Token, at, dotted, split
+from spanway_adapters.sql.schema import Relation, Schema
+from spanway_adapters.sql.scope.comparisons import terms
+from spanway_adapters.sql.scope.names import loosely, mentions
+from spanway_adapters.sql.scope.reads import Rewrite
+from spanway_adapters.sql.scope.rules import Rule
+
+Changed = set[str] | None
+"""The columns that a write changes; None for any of them."""
+
+_NEGATES = re.compile(r" not (in|exists|\() | except | left | right | full ")
+
+
+def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Changed) -> bool:
+    restrictions = rewrite.restrictions
+    kin = restrictions.kin(relation)
+    verb = "update" if rewrite.outline.upserts else verb
+    for table in restrictions.ruled:
+        for rule in rewrite.rules(table):
+            if any(_view_may_read(read, kin, restrictions.schema) for read in rule.reads.values()):
+                return True
+            uses = [use for use, read in rule.reads.items() if read in kin]
+            if uses and verb == "update":
+                pinned = set() if table in kin else _pinned(rewrite.rules(relation))
+                if changed is None or changed & _names(rule) - pinned:
+                    return True
+            # Where a rule reads its own table, one row could leave as another comes in, unnoticed by the census.
+            elif uses and (table in kin or not all(_is_parent(use, relation, table, rule) for use in uses)):
+                return True
+    return False
+
+
+def _view_may_read(read: Relation, tables: Sequence[Relation], schema: Schema) -> bool:
+    if read.kind != "view":
+        return False
+    views = [each for each in schema.listed if each.kind == "view" and each is not read]
+    return not read.definition or any(mentions(read.definition, each.name) for each in (*tables, *views))
+
+
+def _names(rule: Rule) -> set[str]:
+    return {loosely(token.name) for token in rule.outline.tokens if token.name}
+
+
+def _pinned(own: Sequence[Rule]) -> set[str]:
+    """The columns that a table's own rules hold to one value, as in `rep = :me`."""
+    pairs = [split(term, "=") for rule in own for term in terms(rule.condition)]
+    fixed = [_column(pair[0]) for pair in pairs if [token.kind for token in pair[-1]] == ["placeholder"]]
+    return {loosely(column[-1].name) for column in fixed if column}
+
+
+def _is_parent(use: TableUse, parent: Relation, table: Relation, rule: Rule) -> bool:
+    """Whether the rule reaches `parent` only by its key, from a column that is no key itself.
+
+    A key that refers to another table, or that meets another key, stands for a row that exists: to choose it is to
+    claim that row.
+    """
+    key = parent.primary_key
+    if len(key) != 1 or any(key[0] in each.columns for each in parent.foreign_keys):
+        return False
+    if _NEGATES.search(" ".join(token.keyword for token in rule.outline.tokens)):
+        return False
+    keys = {loosely(name) for each in (table, *rule.reads.values()) for name in each.primary_key}
+    blocks = [block for block in rule.outline.blocks if use in block.tables]
+    return any(
+        loosely(own[-1].name) == loosely(key[0])
+        and (own[-2].name == use.handle.name if len(own) > 1 else block.items == 1)
+        and loosely(other.name) not in keys
+        for block in blocks
+        for own, other in _equated(block, rule)
+    )
+
+
+def _equated(block: Block, rule: Rule) -> Iterator[tuple[Tokens, Token]]:
+    """Pairs of columns that a sub-select holds equal: by its conditions, or as `other IN (SELECT own ...)`."""
+    tokens = rule.outline.tokens
+    if selected := _column(block.clauses.get("select", ())):
+        start = tokens.index(selected[0])
+        if [at(tokens, start - back).keyword for back in (3, 2, 1)] == ["in", "(", "select"]:
+            yield from [(selected, tokens[start - 4])] if tokens[start - 4].name else []
+    for condition in (block.clauses.get("where", ()), *(use.on for use in block.tables)):
+        for term in terms(condition):
+            sides = [_column(side) for side in split(term, "=")]
+            if len(sides) == 2 and all(sides):
+                yield from ((sides[0], sides[1][-1]), (sides[1], sides[0][-1]))
+
+
+def _column(tokens: Tokens) -> Tokens:
+    parts = dotted(tokens)
+    return parts if 2 * len(parts) - 1 == len(tokens) else ()

@@ -279,6 +279,19 @@ async def test_a_views_formula_is_not_worked_out_for_a_hidden_row(engine):
         assert await rows(client, "select id from share where id = 6 and part > 0") == []
 
 
+@pytest.mark.engines("postgresql", "sqlite")
+async def test_a_masked_view_does_not_come_in_masked_order(engine):
+    database = shop(engine, "create view line as select id, phone from supplier where id < 3 order by phone", world=1)
+    async with governed(database, trusted=["line"]) as client:
+        assert await rows(client, "select id from line") == [[1], [2]]
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_word_is_no_upper_bound(engine):
+    async with governed(shop(engine), {"most": "junk"}, row_rules={"invoice": "total between 0 and :most"}) as client:
+        assert "wrong type" in (await client.error("db_query", sql="select * from invoice"))["message"]
+
+
 @pytest.mark.engines("sqlite")
 async def test_a_full_text_index_does_not_reach_round_a_mask(engine):
     database = shop(engine, "create virtual table found using fts5(email, content='customer', content_rowid='id')")

@@ -194,6 +194,27 @@ async def test_only_a_new_parent_may_be_added_to_a_table_that_a_rule_reads(engin
     assert ("trusted" not in reply.text, not reply.failed) == (allowed, allowed)
 
 
+@pytest.mark.engines("sqlite", "mariadb", "mysql")
+async def test_an_update_does_not_visit_rows_in_masked_order(engine):
+    table = "create table staff (id integer primary key, dept integer, phone integer, seat integer unique)"
+    replies = []
+    for values in ("(1, 1, 1, 1), (2, 1, 2, 2)", "(1, 1, 2, 1), (2, 1, 1, 2)"):
+        setup = [table, "create index by_dept on staff (dept, phone)", f"insert into staff values {values}"]
+        async with governed(shop(engine, *setup), writes="allow") as client:
+            replies.append(
+                (await client.call("db_execute", sql="update staff as s set seat = seat - 1 where dept = 1")).text
+            )
+    assert replies == ['{"affected":2}'] * 2
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_parent_may_be_added_where_its_key_has_the_same_name_in_both_tables(engine):
+    tables = ["create table store (store_id integer primary key, rep integer)", "create table sale (store_id integer)"]
+    rules = {"store": "rep = :employee", "sale": "store_id in (select store_id from store where rep = :employee)"}
+    async with governed(shop(engine, *tables), writes="allow", row_rules=rules) as client:
+        assert await affected(client, "insert into store values (1, 3)") == 1
+
+
 @pytest.mark.engines("duckdb")
 async def test_a_method_call_is_not_the_column_of_that_name(engine):
     table = "create table card (id integer, phone text, json text)"

@@ -74,11 +74,15 @@ class Restrictions:
         return self.on(relation).masked
 
     def telling_indexes(self, relation: Relation) -> list[str]:
-        """Those whose order may follow a masked column. One without a name stands for partitions."""
+        """Those whose order may follow a masked column. One without a name stands for any other cause of order."""
         masked = self.masked(relation)
         indexes = [index for each in self.kin(relation) for index in each.index_texts]
         # Nothing says by what the rows are dealt out among tables that inherit.
         indexes += [("", "") for each in self._descendants(relation) if each.kind != "partition"]
+        # A view has the order of its tables or of its own ORDER BY, and a rule can bring any index into play.
+        if relation.definition and relation.kind != "virtual table":
+            indexes.append(("", ""))
+        indexes += [("", rule) for rule in self.on(relation).rules]
         return sorted({name for name, text in indexes if any(not text or mentions(text, each) for each in masked)})
 
     def trusts(self, labels: Sequence[str]) -> bool:

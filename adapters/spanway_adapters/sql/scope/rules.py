@@ -14,8 +14,9 @@ from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.comparisons import OPERATORS
 from spanway_adapters.sql.scope.restrictions import Restrictions
 
+_DECIMAL = re.compile(r"-?[0-9]{1,38}\.[0-9]{1,38}")
 _INTEGER = re.compile(r"-?[0-9]{1,38}")
-_KINDS = {"integer": "integer", "text": "text", "enum": "text", "uuid": "uuid"}
+_KINDS = {"integer": "integer", "decimal": "number", "float": "number", "text": "text", "enum": "text", "uuid": "uuid"}
 
 
 @dataclass(frozen=True)
@@ -85,10 +86,12 @@ def _relation(use: TableUse, restrictions: Restrictions) -> Relation:
 
 
 def _compared_with(placeholder: Token, outline: Outline) -> Token | None:
-    """The column or number in `x = :claim`, `:claim = x` or `x IN (..., :claim)`."""
+    """The column or number in `x = :claim`, `:claim = x`, `x BETWEEN 0 AND :claim` or `x IN (..., :claim)`."""
     tokens = outline.tokens
     position = tokens.index(placeholder)
-    if at(tokens, position - 1).keyword in OPERATORS:
+    if at(tokens, position - 1).keyword == "and" and at(tokens, position - 3).keyword == "between":
+        return at(tokens, position - 4)
+    if at(tokens, position - 1).keyword in OPERATORS | {"between"}:
         return tokens[position - 2]
     if at(tokens, position + 1).keyword in OPERATORS:
         position += 2
@@ -128,6 +131,8 @@ def _typed(value: Any, kind: str) -> Any:
     """MySQL takes 'abc' to equal 0, and SQLite any text to exceed any number, so a claim gets its column's type."""
     if not isinstance(value, str | int | float) or (kind not in ("", "any") and isinstance(value, bool)):
         raise ValueError
+    if kind == "number" and isinstance(value, str) and _DECIMAL.fullmatch(value):
+        return float(value)
     if kind == "integer" or (kind == "number" and isinstance(value, str)):
         if not _INTEGER.fullmatch(str(value)):
             raise ValueError

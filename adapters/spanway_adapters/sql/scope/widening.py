@@ -70,7 +70,8 @@ def _is_parent(use: TableUse, parent: Relation, table: Relation, rule: Rule) -> 
         return False
     if _NEGATES.search(" ".join(token.keyword for token in rule.outline.tokens)):
         return False
-    keys = {loosely(name) for each in (table, *rule.reads.values()) for name in each.primary_key}
+    others = [read for each, read in rule.reads.items() if each is not use]
+    keys = {loosely(name) for each in (table, *others) for name in each.primary_key}
     blocks = [block for block in rule.outline.blocks if use in block.tables]
     return any(
         loosely(own[-1].name) == loosely(key[0])

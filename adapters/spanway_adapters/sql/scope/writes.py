@@ -32,6 +32,7 @@ def govern_write(rewrite: Rewrite, target: TableUse) -> tuple[Template | None, s
     if outline.written:
         _check_storage(rewrite, outline.written, relation)
         _check_masks(rewrite, target, relation)
+        _avoid_telling_indexes(rewrite, target, relation)
     rule = listed((each.parts for each in rewrite.rules(relation)), " AND ")
     if rule and outline.written:
         _narrow(rewrite, outline.written, target, rule)
@@ -92,6 +93,14 @@ def _check_storage(rewrite: Rewrite, block: Block, relation: Relation) -> None:
     if refused:
         message = f"Under this policy a write to {relation.label} cannot use {min(refused).upper()}."
         raise CallError("denied", message, "Find the rows with a query, and name them by their key.")
+
+
+def _avoid_telling_indexes(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
+    """An UPDATE can record the order in which it visits rows, or fail by it."""
+    indexes = list(filter(None, rewrite.restrictions.telling_indexes(relation)))
+    if indexes and rewrite.outline.verb == "update":
+        veto = " NOT INDEXED" if rewrite.grammar.dialect == "sqlite" else rewrite.fence.index_veto
+        rewrite.editor.after[target.handle.index].append(veto.format(", ".join(map(rewrite.grammar.quoted, indexes))))
 
 
 def _check_masks(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:

@@ -116,11 +116,11 @@ class PostgresCatalog(QueriedCatalog):
             where {_OWN_SCHEMA} and (k.conparentid = 0 or t.relispartition is not true)
             order by c.oid, k.conname, part.place
         """,
-        # An index on one column is read only for a statement that uses that column.
+        # A whole index on one column is read only for a statement that uses that column.
         index_texts=f"""
             select n.nspname, c.relname, i.indexrelid::regclass::text, pg_get_indexdef(i.indexrelid)
             from {_RELATIONS} join pg_catalog.pg_index i on i.indrelid = c.oid
-            where {_OWN_SCHEMA} and (i.indnatts > 1 or i.indisclustered)
+            where {_OWN_SCHEMA} and (i.indnatts > 1 or i.indisclustered or i.indpred is not null)
             union all
             select n.nspname, c.relname, '', pg_get_partkeydef(c.oid) from {_RELATIONS} where c.relkind = 'p'
         """,

@@ -1,6 +1,7 @@
 """Measures Spanway beside its peers on loopback, and writes a table and a chart. Exits with 1 on a missed target."""
 
 import argparse
+import signal
 import sys
 from contextlib import ExitStack
 from itertools import chain
@@ -31,6 +32,7 @@ ROWS = {
 
 def main() -> int:
     options = _options()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped too.
     installing.compile_spanway()
     fine = True
     with TemporaryDirectory(prefix="spanway-bench-") as folder, ExitStack() as stack:

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import random
+import signal
 import sys
 import time
 from collections import Counter
@@ -28,6 +29,7 @@ def main() -> int:
     options = parser.parse_args()
     if options.calls < 1:
         parser.error("--calls must be 1 or more")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped too.
     try:
         with prepared() as (setting, server):
             traffic = Traffic(setting, server, options.calls, random.Random(options.seed))

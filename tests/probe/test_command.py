@@ -45,9 +45,12 @@ def test_a_history_shows_availability_and_when_the_tools_changed(old_server, tmp
 def test_ctrl_c_ends_a_watch_with_its_summary(old_server):
     command = [*SPANWAY, "probe", "--every", "600", "--", *old_server()]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        assert " up " in process.stdout.readline()
-        process.send_signal(signal.SIGINT)
-        assert "availability" in process.stdout.read()
+        try:
+            assert " up " in process.stdout.readline()
+            process.send_signal(signal.SIGINT)
+            assert "availability" in process.communicate(timeout=60)[0]
+        finally:
+            process.kill()
     assert process.returncode == 0
 
 

@@ -59,9 +59,9 @@ def shop(engine, *more, world=0):
     return engine.create(*_SHARED, *_WORLDS[world], *more, analyze)
 
 
-def governed(database, claims=CLAIMS, **settings):
+def governed(database, claims=CLAIMS, person=None, **settings):
     source = {"database": database.url, **POLICY, **settings}
-    return bridge({"mode": "direct", "sources": {"db": source}}, claims=claims)
+    return bridge({"mode": "direct", "sources": {"db": source}}, claims=claims, elicitation_callback=person)
 
 
 async def rows(client, sql, **params):

@@ -1,8 +1,9 @@
 """Writes under masks and row rules, judged by what the database holds afterwards."""
 
 import pytest
+from mcp_types import ElicitResult
 
-from tests.sql.scope.shop import COLUMNS, RULES, governed, shop
+from tests.sql.scope.shop import COLUMNS, RULES, governed, rows, shop
 
 REFUSED = [
     "update customer set rep_id = rep_id + 1 where id = 3",
@@ -55,6 +56,8 @@ REFUSED_ON = {
         _RETURNING,
         "update or ignore customer set name = 'x' where id = 1",
         "update customer set name = customer.'email' where id = 1",
+        "update customer set 'email' = 'x' where id = 1",
+        "update customer set (name, 'email') = ('a', 'x') where id = 1",
         "update customer as 'c' set name = c.email where id = 1",
         "insert or replace into customer (id, name, rep_id) values (5, 'Jo', 3)",
     ],
@@ -230,3 +233,27 @@ async def test_a_table_that_replaces_on_conflict_keeps_its_hidden_rows(engine):
     async with governed(database, writes="allow", row_rules={"slot": "rep = :employee"}) as client:
         await client.error("db_execute", sql="insert into slot values (1, 3)")
     assert database.rows("select * from slot") == [[1, 4]]
+
+
+async def test_the_count_for_an_approval_never_meets_a_hidden_row(engine):
+    asked = []
+
+    async def decline(context, params):
+        asked.append(params.message.splitlines()[0])
+        return ElicitResult(action="decline")
+
+    fails = "json(memo)" if engine.name == "sqlite" else "exp(total) > 0"
+    async with governed(shop(engine), person=decline, writes="confirm") as client:
+        for condition in (fails, f"exists (select 1 from product where {fails})"):
+            error = await client.error("db_execute", sql=f"delete from invoice where id = 5 and {condition}")
+            assert error["code"] == "declined", error
+        await client.error("db_execute", sql="update invoice as i set total = 1 where i.total + 0 >= 100")
+    assert [line.rpartition("change ")[2].split()[0] for line in asked] == ["0", "0", "1"], asked
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_an_index_that_is_switched_off_is_not_named_in_a_hint(engine):
+    off = "invisible" if engine.name == "mysql" else "ignored"
+    async with governed(shop(engine, f"create index dormant on supplier (phone, id) {off}"), writes="allow") as client:
+        assert await affected(client, "update supplier set name = 'x' where id = 1") == 1
+        assert await rows(client, "select name from supplier where id = 1") == [["x"]]

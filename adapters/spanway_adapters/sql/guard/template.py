@@ -120,6 +120,8 @@ class Editor:
     before: dict[int, list[Part]] = field(default_factory=lambda: defaultdict(list))
     after: dict[int, list[Part]] = field(default_factory=lambda: defaultdict(list))
     instead: dict[int, list[Part]] = field(default_factory=dict)
+    counted: list[Part] | None = None
+    """What follows FROM in the count of a write's rows, when that is not the write's own table and condition."""
 
     def __post_init__(self) -> None:
         self._by_index = {token.index: token for token in self.outline.tokens}
@@ -163,5 +165,5 @@ class Editor:
             return None
         ctes = outline.top[: outline.top.index(outline.verb_token)]
         table = block.clauses["" if outline.verb == "update" else "from"]
-        where = self.text(block.clauses["where"])
-        return Template(joined([*self.text(ctes), " SELECT count(*) FROM ", *self.text(table), " WHERE ", *where]))
+        counted = self.counted or [*self.text(table), " WHERE ", *self.text(block.clauses["where"])]
+        return Template(joined([*self.text(ctes), " SELECT count(*) FROM ", *counted]))

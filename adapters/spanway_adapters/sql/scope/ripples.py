@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.outline import Outline
-from spanway_adapters.sql.guard.tokens import split, walk
+from spanway_adapters.sql.guard.tokens import Token, split, walk
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.reads import ROW_IDS, Rewrite
@@ -27,11 +27,16 @@ def check_ripples(rewrite: Rewrite, relation: Relation) -> None:
     raise CallError("denied", message, f"The operator can allow it by listing {label} under trusted.")
 
 
+def assigned(outline: Outline) -> list[Token]:
+    """Every token left of the = in an UPDATE's assignments."""
+    assignments = split(outline.written.clauses.get("set", ())) if outline.written else ()
+    return [token for assignment in assignments if assignment for token in walk(split(assignment, "=")[0])]
+
+
 def _changed(outline: Outline, relation: Relation) -> Changed:
     if outline.verb != "update" or not outline.written:
         return None
-    assignments = split(outline.written.clauses.get("set", ()))
-    targets = [token for assignment in assignments for token in walk(split(assignment, "=")[0])]
+    targets = assigned(outline)
     if any(each.kind == "string" or each.name in ROW_IDS for each in targets):
         return None  # In SQLite these can name a column too.
     computed = [column.name for column in relation.columns if column.generated]

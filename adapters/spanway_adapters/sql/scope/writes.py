@@ -10,7 +10,7 @@ from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.reads import ROW_IDS, Rewrite, listed
-from spanway_adapters.sql.scope.ripples import check_ripples
+from spanway_adapters.sql.scope.ripples import assigned, check_ripples
 
 _SYSTEM_COLUMNS = ROW_IDS | words("ctid tableoid xmin xmax cmin cmax")
 # Functions whose values tell in which order the rows were visited.
@@ -110,6 +110,8 @@ def _check_masks(rewrite: Rewrite, target: TableUse, relation: Relation) -> None
         return
     handles = {loosely(target.handle.name), loosely(relation.name)}
     others = {loosely(use.handle.name) for use in rewrite.outline.tables} - handles - {""}
+    if any(token.kind == "string" for token in assigned(rewrite.outline)):
+        raise _indirect(relation)
     declarations = {token for use in rewrite.outline.tables for token in (*use.parts, use.alias)}
     for position, token in enumerate(tokens):
         previous, following = at(tokens, position - 1), at(tokens, position + 1)
@@ -123,15 +125,19 @@ def _check_masks(rewrite: Rewrite, target: TableUse, relation: Relation) -> None
         is_method = member is not token and at(tokens, position + 3).keyword == "("
         whole_row = name in handles and (is_method or not names.column(relation, member))
         if whole_row or _names_indirectly(tokens, position, rewrite.grammar.dialect):
-            message = f"{relation.label} has masked columns, so a write must name each column that it uses."
-            raise CallError("denied", message, "Use plain column names, and not the row as a whole.")
+            raise _indirect(relation)
+
+
+def _indirect(relation: Relation) -> CallError:
+    message = f"{relation.label} has masked columns, so a write must name each column that it uses."
+    return CallError("denied", message, "Use plain column names, and not the row as a whole.")
 
 
 def _names_indirectly(tokens: Tokens, position: int, dialect: str) -> bool:
     """SQLite takes a string for a name, and DuckDB picks columns by pattern, by number and by star."""
     token, previous, following = tokens[position], at(tokens, position - 1).keyword, at(tokens, position + 1).keyword
     if token.kind == "string":
-        return "." in (previous, following) or (previous in ("set", ",") and following == "=")
+        return "." in (previous, following)
     counts = at(tokens, position - 2).keyword == "count"
     stars = token.keyword == "*" and previous in _BEFORE_A_VALUE and not counts
     return dialect == "duckdb" and (stars or token.name in ("columns", "unpack") or "#" in token.keyword)
@@ -151,6 +157,9 @@ def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part]) 
     elif rewrite.comparisons.harmless(condition, block):
         before, after = [*rule, " AND ("], ")"
     else:
+        # In a SELECT, MySQL reduces the CASE below and tries the condition on hidden rows, so the count is fenced.
+        fenced = [*rewrite.source(target, relation), f" AS {target.handle.text} WHERE "]
+        rewrite.editor.counted = [*fenced, *rewrite.editor.text(condition)]
         pushed = rewrite.comparisons.pushed(block, rewrite.editor).get(target, [])
         before, after = [*listed([rule, *pushed], " AND "), " AND CASE WHEN ", *rule, " THEN ("], ") END"
     rewrite.editor.before[condition[0].index] += [" ", *before]

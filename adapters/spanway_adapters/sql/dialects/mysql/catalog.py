@@ -19,6 +19,8 @@ _CASCADING = f"""
     select constraint_schema, table_name, constraint_name from information_schema.referential_constraints
     where constraint_schema {_OWN} and concat(update_rule, delete_rule) regexp 'CASCADE|SET'
 """
+# A hint may not name an index that is switched off. Each engine runs its own comment and skips the other's.
+_IN_USE = "(true /*!80000 and is_visible = 'YES' */ /*M!100600 and ignored = 'NO' */)"
 _SUMS = " union all ".join(
     f"select count(*), sum(crc32(concat_ws(' ', {owner}, {columns})))"
     f" from information_schema.{table} where {owner} {_OWN}"
@@ -26,7 +28,7 @@ _SUMS = " union all ".join(
         ("tables", "table_schema", "table_name, engine, create_options, table_comment"),
         ("columns", "table_schema", "table_name, column_name, column_type, is_nullable, column_key, column_comment"),
         ("referential_constraints", "constraint_schema", "table_name, constraint_name, update_rule, delete_rule"),
-        ("statistics", "table_schema", "table_name, index_name, column_name"),
+        ("statistics", "table_schema", f"table_name, index_name, column_name, {_IN_USE}"),
         ("views", "table_schema", "table_name, view_definition"),
         ("routines", "routine_schema", "routine_name, sql_data_access, last_altered"),
     )
@@ -86,7 +88,7 @@ class MySqlCatalog(QueriedCatalog):
         """,
         index_texts=f"""
             select table_schema, table_name, index_name, column_name from information_schema.statistics
-            where table_schema {_OWN} and index_name <> 'PRIMARY'
+            where table_schema {_OWN} and index_name <> 'PRIMARY' and {_IN_USE}
             union all
             select distinct table_schema, table_name, '',
                 cast(concat_ws(' ', partition_expression, subpartition_expression) as char)

@@ -1,7 +1,6 @@
 """One running bridge: its sources, its dispatcher, and the audit and state behind them."""
 
 import asyncio
-import gc
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -9,6 +8,7 @@ from typing import Self
 
 import anyio
 
+from spanway import memory
 from spanway.audit import Audit
 from spanway.catalog.catalog import Catalog
 from spanway.config import loading
@@ -117,8 +117,7 @@ class Deployment:
             if read(loaded.config) != read(self._first.config):
                 logger.warning("The change to %s takes effect at the next start.", key)
         self._report()
-        # What earlier reloads replaced is large and cyclic, and too old for any collection but a full one.
-        gc.collect()
+        memory.give_back()
 
     def _report(self) -> None:
         for name, attempt in self.sources.attempts.items():

@@ -122,7 +122,7 @@ def _context(settings: ListenerTls, folder: Path) -> ssl.SSLContext:
 
 
 class _Protocol(HttpToolsProtocol):
-    """Passes the client's verified certificate on, which uvicorn does not."""
+    """Passes the client's verified certificate on, and lets go of a lost connection at once."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -133,6 +133,10 @@ class _Protocol(HttpToolsProtocol):
                 await app({**scope, "extensions": {"spanway.peer": peer}}, receive, send)
 
             self.app = with_peer
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._unset_keepalive_if_required()  # After a reset uvicorn leaves the timer, which holds the connection.
 
 
 class _Server(uvicorn.Server):

@@ -185,7 +185,9 @@ class MySql(Server):
         return [*self._program("mysqld"), *self._serving(), "--mysqlx=off", "--skip-log-bin"]
 
     def _program(self, name):
-        return [program(name), "--no-defaults", f"--datadir={self.folder}/data", "--innodb-flush-log-at-trx-commit=0"]
+        # A server that starts deletes the temporary tables that it finds, those of another server too.
+        folders = [f"--datadir={self.folder}/data", f"--tmpdir={self.folder}"]
+        return [program(name), "--no-defaults", *folders, "--innodb-flush-log-at-trx-commit=0"]
 
     def _serving(self):
         address = [f"--port={self.port}", f"--socket={self.folder}/socket", "--bind-address=127.0.0.1"]

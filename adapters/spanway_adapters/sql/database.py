@@ -11,7 +11,7 @@ from spanway.adapter import CallError, Context, Credential, Grant, Source
 from spanway_adapters.sql.address import locate, logged_in, tls_files
 from spanway_adapters.sql.dialects import dialect_for
 from spanway_adapters.sql.dialects.base import Connection, EngineError
-from spanway_adapters.sql.failures import explained, with_masks
+from spanway_adapters.sql.failures import DATA_FAULTS, explained, outside_rule, with_masks
 from spanway_adapters.sql.gate import Gate
 from spanway_adapters.sql.guard import Guard
 from spanway_adapters.sql.pool import Pool
@@ -29,6 +29,7 @@ T = TypeVar("T")
 _TICK_SECONDS = 5.0
 _SHARE_SPENT_QUEUED = 0.8
 """Of a call's time. The rest is kept so that it hears `unavailable`, which says more than `timeout`."""
+_UNNOTICED_SECONDS = 0.02
 _MOST_GATES = 256
 
 
@@ -55,6 +56,12 @@ class Database:
     async def recheck(self) -> None:
         """Look for a change of schema now, unless that is costly and was done lately."""
         await self._watch.recheck()
+
+    async def has_changed(self) -> bool:
+        """Whether a look, made now unless that would slow the calls much, finds another schema."""
+        known = self._watch.known
+        await self._watch.recheck(cheap=_UNNOTICED_SECONDS)
+        return self._watch.known is not known
 
     async def gate(self, grant: Grant) -> Gate:
         try:
@@ -101,6 +108,8 @@ class Database:
         try:
             return await self._pool(context.credential, writes).use(work, patience)
         except EngineError as error:
+            if statement.confinement and error.fault in DATA_FAULTS:
+                raise outside_rule(statement.confinement) from None
             if error.fault in ("no table", "no column"):
                 await self._watch.recheck()
             sight = (await self.gate(context.grant)).sight

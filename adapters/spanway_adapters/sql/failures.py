@@ -6,6 +6,10 @@ from spanway.adapter import CallError
 from spanway.errors import Code, did_you_mean
 from spanway_adapters.sql.dialects.base import Dialect, EngineError, Fault
 from spanway_adapters.sql.sight import Sight
+from spanway_adapters.sql.statement import Confinement
+
+DATA_FAULTS = ("bad value", "malformed", "too large", "other")
+"""Those whose message may quote a row."""
 
 _LONGEST = 600
 _ANSWERS: dict[Fault, tuple[Code, str]] = {
@@ -31,6 +35,16 @@ def explained(error: EngineError, dialect: Dialect, sight: Sight | None = None, 
     if sight and error.fault == "no column":
         hint = _nearest_column(error.name, sight, sql, dialect)
     return CallError(code, message if message.endswith((".", "!", "?")) else f"{message}.", hint)
+
+
+def outside_rule(confinement: Confinement) -> CallError:
+    """One answer for a broken rule and a broken constraint, since the difference would tell of hidden rows."""
+    rule = ", or would leave a row outside its row rule" if confinement.census else ""
+    return CallError(
+        "denied",
+        f"The write does not fit the types or constraints of {confinement.table}{rule}. Nothing was changed.",
+        "The policy withholds the details. Check the required columns, types and keys with describe_table.",
+    )
 
 
 def with_masks(error: CallError, masked: Sequence[str]) -> CallError:

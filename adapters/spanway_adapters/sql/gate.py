@@ -47,7 +47,8 @@ class Gate:
             self._check_target(parts, author)
         census = _statement(admitted.census) if admitted.census else None
         confinement = Confinement(admitted.confined, census, admitted.verb == "insert") if admitted.confined else None
-        return Write(_statement(admitted, confinement), _statement(admitted.counting) if admitted.counting else None)
+        counting = _statement(admitted.counting, confinement) if admitted.counting else None
+        return Write(_statement(admitted, confinement), counting)
 
     def _unguarded(self, author: Author) -> bool:
         """The guard knows only the standard's grammar of other engines, and SQLAlchemy writes their own."""
@@ -83,4 +84,6 @@ class Gate:
 
 
 def _statement(admitted: Admitted, confinement: Confinement | None = None) -> Statement:
-    return Statement(admitted.pieces, admitted.names, admitted.values, admitted.masked, confinement)
+    return Statement(
+        admitted.pieces, admitted.names, admitted.values, admitted.masked, confinement, admitted.open_ended
+    )

@@ -58,6 +58,8 @@ class Relation:
     index_texts: tuple[tuple[str, str], ...] = ()
     """The indexes that could decide the order of unsorted rows: a name, and SQL that names one or more of its
     columns, or is empty when the engine does not say. A partition key is listed too, without a name."""
+    unique_texts: tuple[str, ...] = ()
+    """SQL that names columns of its unique indexes, or is empty when the engine does not say which."""
 
     @property
     def key(self) -> Name:

@@ -31,6 +31,8 @@ class Statement:
     masked: tuple[str, ...] = ()
     """The masked columns that it reads, as `table.column`."""
     confinement: Confinement | None = None
+    open_ended: bool = False
+    """A change of schema could make it show what the policy withholds."""
 
     @classmethod
     def own(cls, sql: str, values: Values | None = None) -> Self:

@@ -7,10 +7,9 @@ from dataclasses import replace
 from spanway.adapter import CallError
 from spanway.config.sources import Limits
 from spanway_adapters.sql.dialects.base import STOP_SECONDS, Connection, EngineError, IncompleteRollbackError
+from spanway_adapters.sql.failures import outside_rule
 from spanway_adapters.sql.rows import Bounds, Rows
-from spanway_adapters.sql.statement import Confinement, Statement
-
-_DATA_FAULTS = ("bad value", "malformed", "too large", "other")
+from spanway_adapters.sql.statement import Statement
 
 
 async def transact(connection: Connection, statements: Sequence[Statement], limits: Limits) -> Rows:
@@ -26,29 +25,17 @@ async def transact(connection: Connection, statements: Sequence[Statement], limi
             affected += rows.affected
             # The rule comes first: to hear of the limit would be to learn that a foreign key found a hidden row.
             if confinement and census and await _count(connection, census) != before + affected * confinement.inserts:
-                raise _outside_rule(confinement)
+                raise outside_rule(confinement)
             check_affected(affected if rows.affected >= 0 else None, limits)
         await _commit(connection)
-    except BaseException as error:
+    except BaseException:
         await _roll_back(connection)
-        if confinement and isinstance(error, EngineError) and error.fault in _DATA_FAULTS:
-            raise _outside_rule(confinement) from None
         raise
     return replace(rows, affected=affected)
 
 
 async def _count(connection: Connection, census: Statement) -> int:
     return int((await connection.run(census, Bounds(rows=1))).rows[0][0])
-
-
-def _outside_rule(confinement: Confinement) -> CallError:
-    """One answer for a broken rule and a broken constraint, since the difference would tell of hidden rows."""
-    rule = ", or would leave a row outside its row rule" if confinement.census else ""
-    return CallError(
-        "denied",
-        f"The write does not fit the types or constraints of {confinement.table}{rule}. Nothing was changed.",
-        "The policy withholds the details. Check the required columns, types and keys with describe_table.",
-    )
 
 
 def check_affected(count: int | None, limits: Limits) -> None:

@@ -58,9 +58,10 @@ class SchemaWatch:
             await self._look_once()
         return self._schema
 
-    async def recheck(self) -> None:
+    async def recheck(self, cheap: float = _CHEAP_SECONDS) -> None:
+        """A look that takes `cheap` seconds or more is made only in a tenth of the time."""
         asked = time.monotonic()
-        if self._cost < _CHEAP_SECONDS or asked - self._looked > 10 * self._cost:
+        if self._cost < cheap or asked - self._looked > 10 * self._cost:
             with contextlib.suppress(EngineError, CallError):
                 while self._looked < asked:
                     await self._look_once()

@@ -193,6 +193,19 @@ def test_placeholders_are_found_by_token_and_left_as_gaps(engine):
     assert "empty" in str(refusal(Guard(engine).read, "select 1 from t where a not in (:a)", {"a": []}))
 
 
+def test_a_list_is_spread_only_where_it_is_an_item_of_in():
+    sql = "select 1 from t where a in (select a from u where tags && :tags)"
+    assert Guard("postgresql").read(sql, {"tags": [1, 2]}).values == {"tags": [1, 2]}
+
+
+def test_a_word_of_another_engine_hides_no_table():
+    assert [use.names for use in Guard("sqlite").outline("select * from t for, u for join v").tables] == [
+        ("t",),
+        ("u",),
+        ("v",),
+    ]
+
+
 @pytest.mark.parametrize("engine", PG + DUCK)
 def test_a_cast_or_a_slice_is_no_placeholder(engine):
     assert Guard(engine).read("select :a::text, b[low:high], b[1:n] from t", {"a": 1}).names == ("a",)

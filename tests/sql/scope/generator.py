@@ -1,4 +1,4 @@
-"""Random queries over the shop. Each has a total order, so that one answer is the only right one."""
+"""Random queries over the shop."""
 
 import os
 import random
@@ -16,7 +16,7 @@ _MYSQL_TRAPS = [
     "{int} + 9223372034707292161 > 0",
     f"'a' regexp concat({_CANARY}, if({{str}} like '%canary%', '(', ''))",
 ]
-TRAPS = {
+_TRAPS = {
     "postgresql": [f"cast({_CANARY} as integer) > 0", "1 / ({int} - 900) = 0", "{int} + 1 > 0", "{str} like 'can\\'"],
     "duckdb": [f"cast({_CANARY} as integer) > 0", "{int} + 1 > 0", "ln(abs({int} - 900)) > 0"],
     "sqlite": [f"json({_CANARY}) is not null", "abs(-9223372036854775807 - ({int} = 900)) > 0"],
@@ -30,16 +30,22 @@ _FAULTS = [
     "{str} = 1",
     "json_extract('[]', {str}) is null",
     "exp({int} * 100) > 0",
-    "credit + 1 > 2",
-    "emial is null",
-    "exists (select 1 from payroll)",
+    "1 / ({int} - 2) > 0",
+    "abs(-9223372036854775807 - sign({int} - 30)) > 0",
 ]
-"""Conditions that may fail on readable values too. In a join, the plan would decide whether they are ever reached."""
+"""Conditions that fail on some readable values too, so the plan decides whether, and on which, they fail."""
+_MISTAKES = ["credit + 1 > 2", "emial is null", "exists (select 1 from payroll)"]
+_JOINED = {"postgresql": "string_agg({}, ',')", "duckdb": "string_agg({}, ',')"}
 
 
 class Generator:
-    def __init__(self, seed, tables, traps=()):
-        self.random, self.tables, self.traps = random.Random(seed), tables, traps
+    """Each query has a total order and cannot fail, so that one answer is the only right one.
+
+    With `probing`, the name of an engine, they are built to show that engine's plan and to trip over withheld values.
+    """
+
+    def __init__(self, seed, tables, probing=None):
+        self.random, self.tables, self.probing = random.Random(seed), tables, probing
         self.aliases = 0
 
     def pick(self, *choices):
@@ -53,8 +59,8 @@ class Generator:
     def query(self):
         self.aliases = 0
         tables = {name: (name, COLUMNS[name]) for name in self.tables}
-        if self.traps and self.chance(0.25):
-            return self.faulty(tables)
+        if self.probing and self.chance(0.1):
+            return self.mistaken(tables)
         kinds = [self.pick(int, int, str) for _ in range(self.random.randint(1, 3))]
         head = ""
         if self.chance(0.2):
@@ -66,13 +72,23 @@ class Generator:
         if self.chance(0.15):
             body += f" {self.pick('union', 'union all', 'except', 'intersect')} {self.select(kinds, tables, [], 1)}"
         order = ", ".join(str(number + 1) for number in range(len(kinds)))
-        return f"{head}{body} order by {order} limit {self.pick(2, 50, 50)}"
+        order = self.pick("", "", " order by 1") if self.probing else f" order by {order}"
+        return f"{head}{body}{order} limit {self.pick(2, 50, 50)}"
 
-    def faulty(self, tables):
+    def update(self, table):
+        self.aliases = 0
+        tables = {name: (name, COLUMNS[name]) for name in self.tables}
+        columns = [(f"t0.{name}", kind) for name, kind in COLUMNS[table].items()]
+        name, kind = self.pick(*list(COLUMNS[table].items())[1:])
+        value = self.pick(self.constant(kind), self.column(kind, columns), lambda: self.value(kind, tables, columns, 1))
+        conditions = [self.condition(tables, columns, 1) for _ in range(self.pick(1, 2, 2))]
+        return f"update {table} as t0 set {name} = {value} where {' and '.join(conditions)}"
+
+    def mistaken(self, tables):
         source, columns = self.source(tables, 0)
-        conditions = [self.condition(tables, columns, 0), self.filled(self.pick(*_FAULTS), columns)]
+        conditions = [self.condition(tables, columns, 0), self.filled(self.pick(*_FAULTS, *_MISTAKES), columns)]
         self.random.shuffle(conditions)
-        return f"select * from {source} where {' and '.join(conditions)} order by 1"
+        return f"select * from {source} where {' and '.join(conditions)}"
 
     def filled(self, condition, columns):
         return condition.format(int=self.column(int, columns), str=self.column(str, columns))
@@ -90,18 +106,22 @@ class Generator:
         where = f" where {' and '.join(conditions)}" if conditions else ""
         items, group = [self.value(kind, tables, columns, depth) for kind in kinds], ""
         if self.chance(0.25):
-            items = [
-                f"{self.pick('max', 'min', *['count'] * (kind is int))}({self.column(kind, columns)})" for kind in kinds
-            ]
+            items = [self.aggregate(kind).format(self.column(kind, columns)) for kind in kinds]
             group = f" group by {self.column(self.pick(int, str), columns)}" if self.chance(0.6) else ""
         items = [f"{item} as {name}" for item, name in zip(items, names, strict=True)] if names else items
         return f"select {self.pick('', '', '', 'distinct ')}{', '.join(items)} from {source}{where}{group}"
+
+    def aggregate(self, kind):
+        if self.probing and kind is str and self.chance(0.5):
+            return f"substr({_JOINED.get(self.probing, 'group_concat({})')}, 1, 40)"
+        return self.pick("max({})", "min({})", *["count({})"] * (kind is int))
 
     def source(self, tables, depth):
         self.aliases += 1
         alias = f"t{self.aliases}"
         if depth and self.chance(0.15):
-            text, columns = f"({self.select([int, str], tables, [], depth - 1, ['a', 'b'])})", {"a": int, "b": str}
+            inner = self.select([int, str], tables, [], depth - 1, ["a", "b"])
+            text, columns = f"({inner}{self.pick('', ' limit 3') if self.probing else ''})", {"a": int, "b": str}
         else:
             text, columns = self.pick(*tables.values())
         return f"{text} {self.pick('', 'as ')}{alias}", [(f"{alias}.{name}", kind) for name, kind in columns.items()]
@@ -116,6 +136,8 @@ class Generator:
         column = self.column(kind, columns)
         if self.chance(0.7):
             return column
+        if self.probing and kind is int and self.chance(0.15):
+            return "row_number() over ()"
         if depth and self.chance(0.3):
             source, own = self.source(tables, 0)
             return (
@@ -130,8 +152,8 @@ class Generator:
     def condition(self, tables, columns, depth):
         kind = self.pick(int, int, str)
         column, constant = self.column(kind, columns), self.constant(kind)
-        if self.traps and self.chance(0.2):
-            return self.filled(self.pick(*self.traps), columns)
+        if self.probing and self.chance(0.25):
+            return self.filled(self.pick(*self.pick(_TRAPS[self.probing], _TRAPS[self.probing], _FAULTS)), columns)
         if depth and self.chance(0.25):
             inner = self.select([kind], tables, columns, depth - 1)
             return self.pick(f"{column} in ({inner})", f"exists ({inner})", f"not exists ({inner})")

@@ -59,6 +59,21 @@ def shop(engine, *more, world=0):
     return engine.create(*_SHARED, *_WORLDS[world], *more, analyze)
 
 
+def crowded_shop(engine, world):
+    """With enough rows for plans to matter. The second world hides hundreds more, most of them alike."""
+    lands, names = ["'UK'", "'uk'", "'SE'", "null"], ["'Ada'", "'1'", "'c'", "'Bo'", "'7'"]
+    own = range(10, 40, 2)
+    customers = [f"({n}, {names[n % 5]}, {lands[n % 8 // 2]}, 3, '{n * world}-canary', {n + world})" for n in own]
+    invoices = [f"({n}, {own[n * 7 % len(own)]}, {n * 13 % 9}, {names[n % 4]})" for n in range(10, 70, 2)]
+    for n in range(11, 1500 * world, 2):
+        customers.append(f"({n}, 'Ada', 'UK', {4 + n % 3}, 'canary', {n})")
+        invoices.append(f"({n}, {5 if n % 3 else n}, 70, 'canary memo')")
+    more = [f"insert into customer values {', '.join(customers)}", f"insert into invoice values {', '.join(invoices)}"]
+    indexed = {"customer": ["rep_id", "name", "country"], "invoice": ["customer_id", "memo"]}
+    more += [f"create index {table}_{name} on {table} ({name})" for table in indexed for name in indexed[table]]
+    return shop(engine, *more, world=world)
+
+
 def governed(database, claims=CLAIMS, person=None, **settings):
     source = {"database": database.url, **POLICY, **settings}
     return bridge({"mode": "direct", "sources": {"db": source}}, claims=claims, elicitation_callback=person)

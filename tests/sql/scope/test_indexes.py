@@ -23,7 +23,10 @@ LOOKUPS = [
     "with one as (select * from big where 7 = id) select count(*) from one",
     "select abs(b.rep) from small s join big b on b.id = s.big_id where s.big_id = 7",
 ]
-JOIN = "select b.rep from small s join big b on b.id = s.big_id where s.id = 1"
+JOINS = [
+    "select b.rep from small s join big b on b.id = s.big_id where s.id = 1",
+    "select abs(b.rep) from small s left join big b on b.id = s.big_id where s.id = 1",
+]
 WRITES = ["update big set rep = 1 where id = :key", "delete from big where id = 7 and rep * 2 > 0"]
 # How each engine's plan tells of a lookup in `big` by its key.
 BY_KEY = {
@@ -44,7 +47,7 @@ async def test_a_key_lookup_in_a_million_rows_uses_the_index(engine):
         gate = await database.gate(grant)
         statements = [gate.read(sql, {"key": 7}, {"rep": 1}) for sql in LOOKUPS]
         if engine.name != "duckdb":
-            statements.append(gate.read(JOIN, {}, {"rep": 1}))
+            statements += [gate.read(sql, {}, {"rep": 1}) for sql in JOINS]
         if engine.name in ("postgresql", "sqlite"):
             statements += [gate.write(sql, {"key": 7}, {"rep": 1}).statement for sql in WRITES]
         for statement in statements:

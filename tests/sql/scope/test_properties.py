@@ -4,31 +4,54 @@ import contextlib
 
 import pytest
 
-from tests.sql.scope.generator import COUNT, TRAPS, Generator
-from tests.sql.scope.shop import RULES, governed, rows, shop
+from spanway_adapters.sql.dialects.duckdb.connection import LOCKED_DOWN
+from tests.sql.scope.generator import COUNT, Generator
+from tests.sql.scope.shop import RULES, crowded_shop, governed, rows
 
 pytestmark = pytest.mark.timeout(300 + COUNT // 5)
 TABLES = ["customer", "invoice", "supplier", "product"]
 
 
-async def test_no_reply_varies_with_what_is_withheld(engine):
-    worlds = [shop(engine, world=world) for world in (0, 1)]
-    generator, answered, differing = Generator(7, TABLES, TRAPS[engine.name]), 0, []
-    async with governed(worlds[0]) as one, governed(worlds[1]) as other:
-        for _ in range(COUNT):
-            sql, seen = generator.query(), []
+@pytest.fixture
+def worlds(engine, monkeypatch):
+    """Left alone, DuckDB breaks ties by the race of its threads, and MySQL and MariaDB by addresses in memory."""
+    monkeypatch.setitem(LOCKED_DOWN, "threads", 1)
+    if engine.name in ("mysql", "mariadb"):
+        monkeypatch.setattr(engine, "url", lambda name, url=engine.url: f"{url(name)}?init_command=set+big_tables=1")
+    return [crowded_shop(engine, world) for world in (0, 1)]
+
+
+async def assert_alike(worlds, tool, statements):
+    answered, differing = 0, []
+    async with governed(worlds[0], writes="allow") as one, governed(worlds[1], writes="allow") as other:
+        for sql in statements:
+            seen = []
             for client, world in zip((one, other), worlds, strict=True):
-                reply = await client.call("db_query", sql=sql, params={"n": 5})
+                reply = await client.call(tool, sql=sql, params={"n": 5})
                 seen.append([block.text.replace(world.name, "shop") for block in reply.blocks])
             answered += not reply.failed
             differing += [(sql, *seen)] if seen[0] != seen[1] else []
     assert not differing, f"{len(differing)} differ, such as {min(differing, key=lambda each: len(each[0]))}"
-    assert COUNT / 3 < answered < COUNT
+    assert len(statements) / 3 < answered < len(statements)
+
+
+async def test_no_reply_varies_with_what_is_withheld(engine, worlds):
+    generator = Generator(7, TABLES, probing=engine.name)
+    await assert_alike(worlds, "db_query", [generator.query() for _ in range(COUNT)])
+
+
+async def test_no_write_varies_with_what_is_withheld_or_changes_it(engine, worlds):
+    generator = Generator(5, TABLES, probing=engine.name)
+    own = "select * from invoice where customer_id {} (select id from customer where rep_id = 3) order by id"
+    hidden = [world.rows(own.format("not in")) for world in worlds]
+    await assert_alike(worlds, "db_execute", [generator.update("invoice") for _ in range(COUNT // 4)])
+    assert [world.rows(own.format("not in")) for world in worlds] == hidden
+    assert worlds[0].rows(own.format("in")) == worlds[1].rows(own.format("in"))
 
 
 @pytest.mark.engines("postgresql")
 async def test_rows_are_those_of_row_level_security(engine):
-    database = shop(engine)
+    database = crowded_shop(engine, 1)
     role = f"{database.name}_rep"
     database.run(f"create role {role}", f"grant select on all tables in schema public to {role}")
     for table, rule in RULES.items():
@@ -48,9 +71,13 @@ async def test_rows_are_those_of_row_level_security(engine):
 
 @pytest.mark.engines("sqlite", "duckdb", "mysql", "mariadb")
 async def test_rows_are_those_of_a_copy_without_the_hidden_ones(engine):
-    copy = shop(engine, "delete from invoice where customer_id > 4", "delete from customer where rep_id <> 3")
+    whole, copy = crowded_shop(engine, 1), crowded_shop(engine, 1)
+    for database in (whole, copy):
+        database.run("update customer set country = upper(country)")  # On MySQL 'uk' and 'UK' would tie.
+    copy.run("delete from customer where rep_id <> 3")
+    copy.run("delete from invoice where customer_id not in (select id from customer)")
     generator = Generator(13, TABLES)
-    async with governed(shop(engine), mask={}) as client, governed(copy, mask={}, row_rules={}, exclude=[]) as plain:
+    async with governed(whole, mask={}) as client, governed(copy, mask={}, row_rules={}, exclude=[]) as plain:
         for _ in range(COUNT // 4):
             sql = generator.query()
             assert await rows(client, sql, n=5) == await rows(plain, sql, n=5), sql

@@ -34,6 +34,8 @@ LAST_WORDS = {
         "values ((select max(name) from customer))",
         "select array(select name from customer)",
         "select extract(day from (select now() from customer limit 1)), 1 as rows from (customer cross join product)",
+        "select row_to_json(c.*), jsonb_build_object('c', c) from customer c group by c.id",
+        "select c.to_json, U&'\\0061' from customer c cross join product",
         "select c.* from product p join product q on p.id is distinct from q.id, customer c",
     ],
     "duckdb": [
@@ -81,6 +83,9 @@ async def test_a_result_says_what_is_masked_and_not_what_the_rule_is(engine):
         reply = await client.call("db_query", sql="select email, (select max(total) from invoice) from customer")
         assert reply.notices == {"masked": ["customer.email"]}
         assert "rep_id" not in str(reply.data["columns"])
+        for ending in ("> 1 and true", "is not null", "between 1 and id", "> 1 or name like 'a'", "total"):
+            reply = await client.call("db_query", sql=f"select (select max(total) from invoice) {ending} from product")
+            assert "rep_id" not in str(reply.data["columns"]), ending
         assert (await client.call("db_read_supplier")).notices == {"masked": ["supplier.phone"]}
         assert (await client.call("db_query", sql="select name from customer")).notices == {}
 
@@ -141,6 +146,8 @@ async def test_a_hidden_table_answers_as_a_missing_one(engine):
             "select to_regclass('payroll')",
             "select regclasssend('payroll')",
             "select '{payroll}'::_regclass",
+            "select to_json(payroll U&'(1,a)')",
+            "select concat(regclass u&'payroll')",
         ]
     async with governed(present, exclude=["pay*"]) as one, governed(absent, exclude=["pay*"]) as other:
         for sql in statements:
@@ -287,12 +294,6 @@ async def test_a_masked_view_does_not_come_in_masked_order(engine):
 
 
 @pytest.mark.engines("sqlite")
-async def test_a_word_is_no_upper_bound(engine):
-    async with governed(shop(engine), {"most": "junk"}, row_rules={"invoice": "total between 0 and :most"}) as client:
-        assert "wrong type" in (await client.error("db_query", sql="select * from invoice"))["message"]
-
-
-@pytest.mark.engines("sqlite")
 async def test_a_full_text_index_does_not_reach_round_a_mask(engine):
     database = shop(engine, "create virtual table found using fts5(email, content='customer', content_rowid='id')")
     async with governed(database) as client:
@@ -337,31 +338,6 @@ async def test_catalogs_and_statistics_are_closed(engine):
             assert (await client.error("db_query", sql=sql))["code"] in ("denied", "invalid_arguments"), sql
 
 
-async def test_claims_are_values_of_their_columns_type(engine):
-    database = shop(engine)
-    rules = {
-        "customer": "country in (:lands)",
-        "invoice": "total = :total",
-        "product": "name = :name",
-        "supplier": "upper(name) = :word",
-    }
-    claims = {
-        "lands": ["SE", "UK' or '1'='1", "\\' or 1=1 -- "],
-        "total": "70",
-        "name": 0,
-        "word": 0 if engine.name in ("mysql", "mariadb") else "0",
-    }
-    async with governed(database, claims, row_rules=rules) as client:
-        assert await rows(client, "select id from customer") == [[2]]
-        assert await rows(client, "select id from invoice") == [[3]]
-        assert await rows(client, "select id from product union all select id from supplier") == []
-    async with governed(database, {"lands": [], "total": "abc"}, row_rules=rules) as client:
-        assert await rows(client, "select id from customer") == []
-        assert "wrong type" in (await client.error("db_query", sql="select id from invoice"))["message"]
-        error = await client.error("db_query", sql="select id from product", params={"name": "nut"})
-        assert (error["code"], '"name"' in error["message"]) == ("denied", True)
-
-
 @pytest.mark.engines("sqlite")
 async def test_named_queries_are_governed_unless_trusted(engine):
     count, wages = "select count(*) from customer", "select * from payroll"
@@ -382,3 +358,60 @@ async def test_a_renamed_column_does_not_slip_its_mask(engine):
         assert "canary" not in (await client.call("db_query", sql="select mail from customer")).text
         with pytest.raises((MCPError, AssertionError)):
             await rows(client, "select mail from customer")
+
+
+@pytest.mark.engines("sqlite", "postgresql")
+async def test_a_change_of_schema_is_noticed_before_it_can_show_a_secret(engine):
+    database = shop(engine, "create view names as select name from product")
+    async with governed(database) as client:
+        assert await rows(client, "select * from product where id = 1") == [[1, "nail", 1]]
+        database.run("alter table product add column phone text default 'canary'")
+        assert await rows(client, "select * from product where id = 1") == [[1, "nail", 1, "***"]]
+        database.run("drop view names", "create view names as select name from customer")
+        assert "trusted" in (await client.error("db_query", sql="select name from names"))["hint"]
+
+
+@pytest.mark.engines("postgresql", "mariadb")
+async def test_an_alias_that_looks_like_a_join_does_not_drop_the_fence(engine):
+    more, joined = [], "product * positional on i.memo::int > 0"
+    if engine.name == "mariadb":
+        more = ["alter table product add system versioning"]
+        joined = "product for system_time all positional on exp(i.total) > 0"
+    async with governed(shop(engine, *more)) as client:
+        assert await rows(client, f"select i.id from invoice i join {joined} where i.id = 5") == []
+
+
+@pytest.mark.engines("mariadb")
+async def test_the_history_of_a_governed_table_is_refused_with_a_hint(engine):
+    async with governed(shop(engine, "alter table invoice add system versioning")) as client:
+        assert (
+            "named query" in (await client.error("db_query", sql="select * from invoice for system_time all"))["hint"]
+        )
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_table_named_like_a_function_cannot_be_called(engine):
+    tables = ["create table lead (phone text)", "create table document (phone text)"]
+    async with governed(shop(engine, *tables)) as client:
+        for sql in (
+            "select 'a' in lead()",
+            "select 'a' in main.lead()",
+            "select 1 in document()",
+            "select * from lead()",
+        ):
+            assert (await client.error("db_query", sql=sql))["code"] == "denied", sql
+        assert await rows(client, "select value from json_each('[7]') cross join customer where customer.id = 1") == [
+            [7]
+        ]
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_a_default_that_reads_a_masked_column_is_masked(engine):
+    table = "create table person (phone text, nick varchar(9) default (concat(phone)), way varchar(9) default 'phone')"
+    async with governed(shop(engine, table, "insert into person (phone) values ('canary')"), writes="allow") as client:
+        assert await rows(client, "select nick, way from person") == [["***", "phone"]]
+        assert "canary" not in (await client.call("db_query", sql="select default(nick) from person")).text
+        assert (
+            "masked"
+            in (await client.error("db_execute", sql="update person set nick = default where way > ''"))["message"]
+        )

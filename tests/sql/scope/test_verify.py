@@ -28,6 +28,7 @@ async def verified(database, policy, **settings):
         ({"row_rules": {"invoice": "1 = 1 union select 2"}}, ("row_rules", "invoice"), "one condition"),
         ({"row_rules": {"invoice": "1 = 1 limit 1"}}, ("row_rules", "invoice"), "one condition"),
         ({"row_rules": {"invoice": '"totl" <> 0'}}, ("row_rules", "invoice"), 'mean "total"'),
+        ({"row_rules": {"invoice": "abs(total) < :most"}}, ("row_rules", "invoice"), "cast(:most as"),
         ({"row_rules": {"invoice": " "}}, ("row_rules", "invoice"), "cannot be used"),
         ({"row_rules": {"invoice": "load_extension('x')"}}, ("row_rules", "invoice"), "side effects"),
     ],
@@ -58,3 +59,13 @@ async def test_gaps_are_reported(engine):
         ("warning", "visit.line"),
         ("skipped", "everyone"),
     }
+
+
+@pytest.mark.engines("postgresql")
+@pytest.mark.parametrize(
+    ("rule", "warns"),
+    [("memo::int = :n", True), ("cast(memo as int) = :n", True), ("id = cast(:n as int) and id::text > ''", False)],
+)
+async def test_a_rule_that_can_fail_on_a_hidden_row_is_reported(engine, rule, warns):
+    findings = await verified(shop(engine), {"row_rules": {"invoice": rule}})
+    assert [finding.subject for finding in findings] == ["invoice"] * warns

@@ -42,6 +42,7 @@ REFUSED_ON = {
         "update customer set name = right(customer::text, 30) where id = 1",
         "update customer c set name = right(c.concat, 30) where id = 1",
         "update customer c set name = right(row(c.*)::text, 30) where id = 1",
+        "update only (customer) set name = email from product where product.id = 1",
         "update customer set name = p.name from product p where p.id = customer.id",
     ],
     "duckdb": [
@@ -185,6 +186,8 @@ async def test_a_write_cannot_widen_the_callers_own_view(engine):
         ("supplier_id in (select item from own)", "update own set item = 2 where item = 1", False),
         ("supplier_id in (select item from own where who = :employee)", "update own set who = 3 where item = 1", True),
         ("exists (select 1 from own o where o.item = supplier_id)", "insert into own values (9, 3)", True),
+        ("(supplier_id, :employee) in (select * from own)", "update own set item = 2 where item = 1", False),
+        ("(supplier_id, :employee) in own", "update own set item = 2 where item = 1", False),
         ("supplier_id in (select item from mine)", "insert into own values (2, 3)", False),
         ("supplier_id in (select o.item from own o where o.who = :employee)", "insert into own values (9, 3)", True),
     ],
@@ -197,17 +200,52 @@ async def test_only_a_new_parent_may_be_added_to_a_table_that_a_rule_reads(engin
     assert ("trusted" not in reply.text, not reply.failed) == (allowed, allowed)
 
 
-@pytest.mark.engines("sqlite", "mariadb", "mysql")
-async def test_an_update_does_not_visit_rows_in_masked_order(engine):
-    table = "create table staff (id integer primary key, dept integer, phone integer, seat integer unique)"
-    replies = []
-    for values in ("(1, 1, 1, 1), (2, 1, 2, 2)", "(1, 1, 2, 1), (2, 1, 1, 2)"):
-        setup = [table, "create index by_dept on staff (dept, phone)", f"insert into staff values {values}"]
-        async with governed(shop(engine, *setup), writes="allow") as client:
-            replies.append(
-                (await client.call("db_execute", sql="update staff as s set seat = seat - 1 where dept = 1")).text
-            )
-    assert replies == ['{"affected":2}'] * 2
+async def test_a_write_cannot_show_in_which_order_it_visits_rows(engine):
+    database = shop(
+        engine,
+        "create table staff (id integer primary key, dept integer, phone integer, seat integer unique, floor integer)",
+        "create index by_dept on staff (dept, phone)",
+        "insert into staff values (1, 1, 2, 1, 0), (2, 1, 1, 2, 0)",
+    )
+    own = {
+        "sqlite": ["floor = (select count(*) from staff b where b.floor = staff.floor) where dept = 1"],
+        "postgresql": ["floor = date_part('microseconds', clock_timestamp()) where dept = 1"],
+        "duckdb": [],
+    }
+    telling = own.get(engine.name, ["floor = 9 * rand(1) where dept = 1", "floor = 1 where dept = 1 limit 1"])
+    ruled, masked = {"row_rules": {"staff": "dept = 1"}, "mask": {}}, {}
+    for policy in [ruled] if engine.name == "duckdb" else [ruled, masked]:  # DuckDB follows no index's order.
+        async with governed(database, writes="allow", **policy) as client:
+            for change in ("seat = seat - 1 where dept = 1", "id = id - 1 where id in (1, 2)", *telling):
+                error = await client.error("db_execute", sql=f"update staff set {change}")
+                assert "several rows" in error["message"], change
+            assert await affected(client, "update staff set seat = seat - 1 where id = :id", id=1) == 1
+            assert await affected(client, "update staff set floor = floor + 1, seat = null where dept = 1") == 2
+
+
+@pytest.mark.engines("duckdb")
+async def test_a_schema_before_the_target_does_not_reach_its_real_rows(engine):
+    table = "create table address (id integer, address text, phone text)"
+    async with governed(shop(engine, table), writes="allow") as client:
+        for sql in (
+            "delete from invoice where main.invoice.id = 5 and main.invoice.memo::int = 1",
+            "update address set address = main.address::text where id = 1",
+        ):
+            assert "schema" in (await client.error("db_execute", sql=sql))["message"]
+        assert await affected(client, "update main.address set address = address.address where id = 1") == 0
+
+
+@pytest.mark.engines("postgresql", "mariadb")
+async def test_an_error_at_the_end_of_a_cascade_does_not_name_a_hidden_table(engine):
+    database = shop(
+        engine,
+        "create table part (id integer primary key, item integer references product (id) on delete cascade)",
+        "create table payslip (part integer references part (id))",
+        "insert into part values (1, 1)",
+        "insert into payslip values (1)",
+    )
+    async with governed(database, writes="allow", exclude=["pay*"]) as client:
+        assert "payslip" not in str(await client.error("db_execute", sql="delete from product where id = 1"))
 
 
 @pytest.mark.engines("sqlite")

@@ -33,6 +33,8 @@ class Queries:
     """schema, table, key, column, target's schema, table and column, cascades: in order. No target: primary key."""
     index_texts: str = ""
     """schema, table, index, SQL that names columns of it"""
+    unique_texts: str
+    """schema, table, SQL that names columns of a unique index"""
     types: str = ""
     """name"""
     fingerprint: str
@@ -66,8 +68,9 @@ class QueriedCatalog(Catalog):
         columns = await self.columns(connection, outline)
         keys, parents = await self.keys(connection), await fetch(connection, queries.parents)
         indexes, types = await fetch(connection, queries.index_texts), await fetch(connection, queries.types)
+        uniques = await fetch(connection, queries.unique_texts)
         outline = replace(outline, types=frozenset(name for [name] in types if name))
-        return await asyncio.to_thread(self._completed, outline, columns, keys, parents, indexes)
+        return await asyncio.to_thread(self._completed, outline, columns, keys, parents, indexes, uniques)
 
     async def relations(self, connection: Connection) -> Table:
         return await fetch(connection, self.queries.relations)
@@ -78,8 +81,8 @@ class QueriedCatalog(Catalog):
     async def columns(self, connection: Connection, outline: Schema) -> Table:
         return await fetch(connection, self.queries.columns)
 
-    def _completed(self, outline: Schema, columns: Table, keys: Table, parents: Table, indexes: Table) -> Schema:
-        columns_of, keys_of, parents_of, indexes_of = map(_by_relation, (columns, keys, parents, indexes))
+    def _completed(self, outline: Schema, *tables: Table) -> Schema:
+        columns_of, keys_of, parents_of, indexes_of, uniques_of = map(_by_relation, tables)
         relations = {
             name: replace(
                 relation,
@@ -88,6 +91,7 @@ class QueriedCatalog(Catalog):
                 foreign_keys=tuple(_foreign_keys(keys_of[name])),
                 parents=tuple((schema, parent) for schema, parent in parents_of[name]),
                 index_texts=tuple(sorted((index, text or "") for index, text in indexes_of[name])),
+                unique_texts=tuple(sorted(text or "" for [text] in uniques_of[name])),
             )
             for name, relation in outline.relations.items()
         }

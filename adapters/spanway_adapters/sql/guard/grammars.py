@@ -20,6 +20,9 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+SET_OPERATORS = words("union intersect except")
+
+
 def _quoted(quote: str, *, escapes: bool = False) -> str:
     inside = rf"[^{quote}\\]++|\\(?s:.)" if escapes else f"[^{quote}]++"
     return f"{quote}(?:{inside}|{quote}{quote})*+{quote}"
@@ -52,11 +55,11 @@ def _lexer(**given: str) -> str:
     return rf"([ \t\n\r\f]*+)(?:{choices})"
 
 
-def _postgres_lexer(marks: str, brackets: str) -> str:
+def _postgres_lexer(marks: str, brackets: str, prefix: str = "") -> str:
     plain, escaped = _quoted("'"), _quoted("'", escapes=True)
     return _lexer(
         comment=rf"--[^\n\r]*+|{_nested_comment(4)}",
-        string=rf"{plain}|[eE]{escaped}|\$(?P<tag>(?:[A-Za-z_][A-Za-z0-9_]*+)?)\$(?s:.*?)\$(?P=tag)\$",
+        string=rf"{prefix}{plain}|[eE]{escaped}|\$(?P<tag>(?:[A-Za-z_][A-Za-z0-9_]*+)?)\$(?s:.*?)\$(?P=tag)\$",
         word=rf"""(?![eE]'|[uU]&"){_WORD}""",
         # A colon that touches the value before it belongs to a slice or a pair: a[low:high], {'key':value}.
         placeholder=rf"""(?<!{_LETTER})(?<!['")\]]){_PLACEHOLDER}""",
@@ -118,7 +121,7 @@ GENERIC = Grammar(
 POSTGRESQL = Grammar(
     name="postgresql",
     dialect="postgres",
-    lexicon=_postgres_lexer("~!@#%^&|?", r"\[\]"),
+    lexicon=_postgres_lexer("~!@#%^&|?", r"\[\]", prefix="(?:[uU]&)?"),
     keeps_case=True,
     name_bytes=63,
     clauses=GENERIC.clauses | words("offset fetch returning"),

@@ -21,6 +21,8 @@ class TableUse:
     renames_columns: bool = False
     partition: Tokens = ()
     """MySQL's PARTITION (...), which stands before the alias."""
+    in_history: bool = False
+    """MariaDB's FOR SYSTEM_TIME follows."""
     hints: Tokens = ()
     """Index hints and TABLESAMPLE, which stand after it."""
     on: Tokens = ()
@@ -83,6 +85,11 @@ class Outline:
     @property
     def upserts(self) -> bool:
         return self.verb == "insert" and any(token.keyword == "update" for token in self.top)
+
+    @property
+    def declarations(self) -> set[Token | None]:
+        """The tokens that name a table or give it an alias."""
+        return {token for use in self.tables for token in (*use.parts, use.alias)}
 
     @property
     def placeholders(self) -> set[str]:

@@ -14,7 +14,7 @@ from spanway_adapters.sql.guard.ambiguities import (
     starts_clause,
     without_join_kind,
 )
-from spanway_adapters.sql.guard.grammars import Grammar, words
+from spanway_adapters.sql.guard.grammars import SET_OPERATORS, Grammar, words
 from spanway_adapters.sql.guard.inquiries import is_inquiry
 from spanway_adapters.sql.guard.outline import Block, Call, Outline, TableUse, Tokens
 from spanway_adapters.sql.guard.tokens import Shape, Token, at, dotted, nest, not_understood, tokenize, walk
@@ -24,10 +24,10 @@ Ctes = Mapping[str, Token]
 
 WRITES = words("insert update delete")
 _NESTED_WRITES = WRITES | words("merge replace copy truncate")
-_SET_OPERATORS = words("union intersect except")
 _TAKE_FROM = words("extract substring substr mid trim overlay")
 _MODIFIERS = words("low_priority high_priority delayed quick ignore")
 _JOINERS = words(", join straight_join")
+_BEFORE_A_HINTED_JOIN = (["index", "for"], ["key", "for"])
 _HINTS = words("use force ignore indexed not tablesample")
 _NOT_ALIASES = words("inner left right full cross natural on using for with into")
 
@@ -81,7 +81,8 @@ class _Reader:
             outline.joins_targets = targets.items > 1
         else:
             outline.joins_targets = self.grammar.dialect == "mysql" and (block.items > 1 or "" in block.clauses)
-        if not block.tables:
+        named = block.clauses.get("" if is_update else "from", ())
+        if not block.tables or not (outline.joins_targets or block.tables[0].parts[0] in named[:2]):
             raise not_understood("because it names no table to change", "Check its syntax.")
         outline.written, outline.target = block, block.tables[0]
         outline.target.cte = None
@@ -151,10 +152,10 @@ class _Reader:
         blocks = [Block()]
         for first, clause in self.clauses(tokens, starters):
             word = first.keyword if first else ""
-            if word in _SET_OPERATORS or word in blocks[-1].clauses:
+            if word in SET_OPERATORS or word in blocks[-1].clauses:
                 blocks.append(Block())
             blocks[-1].clauses[word] = clause
-            if word == "" or word in _SET_OPERATORS:
+            if word == "" or word in SET_OPERATORS:
                 self.note_report(clause)
             if word == "from":
                 self.from_list(clause, blocks[-1], ctes)
@@ -186,7 +187,8 @@ class _Reader:
     def from_list(self, tokens: Tokens, block: Block, ctes: Ctes) -> None:
         start, joined = 0, self.outline.verb != "delete"
         for position, token in enumerate(tokens):
-            joins = token.keyword in _JOINERS and at(tokens, position - 1).keyword != "for"
+            is_hint = [each.keyword for each in tokens[max(position - 2, 0) : position]] in _BEFORE_A_HINTED_JOIN
+            joins = token.keyword in _JOINERS and not (is_hint and self.grammar.dialect == "mysql")
             if joins or (token.keyword == "using" and not joined and not block.items):
                 self.from_item(tokens[start:position], block, ctes)
                 start, joined = position + 1, True
@@ -225,6 +227,7 @@ class _Reader:
             tokens = tokens[2:]
         if at(tokens, 0).keyword == "partition" and at(tokens, 1).keyword == "(" and self.grammar.dialect == "mysql":
             use.partition, tokens = tokens[:2], tokens[2:]
+        use.in_history = [token.keyword for token in tokens[:2]] == ["for", "system_time"]
         explicit = at(tokens, 0).keyword == "as"
         alias = at(tokens, explicit)
         is_syntax = alias.keyword in _NOT_ALIASES | self.grammar.table_suffixes or is_paging(tokens)
@@ -269,7 +272,10 @@ class _Reader:
                 self.outline.possible_calls += [token] if following.keyword != "(" else []
 
     def table_after_in(self, tokens: Tokens, ctes: Ctes) -> None:
-        if at(tokens, 2 * len(self.table_name(tokens[1:]))).keyword != "(":
+        parts = self.table_name(tokens[1:])
+        if (arguments := at(tokens, 2 * len(parts))).keyword == "(":
+            self.outline.calls.append(Call(parts, arguments, is_table=True))
+        else:
             self.use(tokens[1:], ctes, tokens[0])
 
     def call(self, tokens: Tokens, bracket: int) -> None:

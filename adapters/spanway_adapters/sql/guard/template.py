@@ -1,13 +1,14 @@
 """The caller's text, edited in place, with gaps for its literals and values."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from spanway.errors import CallError
+from spanway_adapters.sql.guard.grammars import SET_OPERATORS
 from spanway_adapters.sql.guard.outline import Outline, Tokens
-from spanway_adapters.sql.guard.tokens import Token, at
+from spanway_adapters.sql.guard.tokens import Token, at, split
 
 Values = Mapping[str, Any]
 
@@ -46,6 +47,8 @@ class Admitted:
     """The masked columns that it reads, as `table.column`."""
     confined: str = ""
     """The target of a write whose errors could tell of withheld data."""
+    open_ended: bool = False
+    """A new column or a redefined view could make it show what the policy withholds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +62,7 @@ class Template:
     census: "Template | None" = None
     masked: tuple[str, ...] = ()
     confined: str = ""
+    open_ended: bool = False
 
     def fill(self, literals: Mapping[int, str], params: Values, claims: Values) -> Admitted:
         pieces, names, values = [""], [], {}
@@ -75,9 +79,8 @@ class Template:
                     values[name] = value
         counting = self.counting.fill(literals, params, claims) if self.counting else None
         census = self.census.fill(literals, params, claims) if self.census else None
-        return Admitted(
-            tuple(pieces), tuple(names), values, self.verb, self.targets, counting, census, self.masked, self.confined
-        )
+        verdict = (self.masked, self.confined, self.open_ended)
+        return Admitted(tuple(pieces), tuple(names), values, self.verb, self.targets, counting, census, *verdict)
 
 
 def _named(slot: Slot, value: Any) -> list[tuple[str, Any]]:
@@ -124,12 +127,14 @@ class Editor:
     """What follows FROM in the count of a write's rows, when that is not the write's own table and condition."""
 
     def __post_init__(self) -> None:
+        self._lead: list[Part] = []
         self._by_index = {token.index: token for token in self.outline.tokens}
         listed = {
-            item
+            item[0]
             for position, token in enumerate(self.outline.tokens)
             if token.keyword == "(" and at(self.outline.tokens, position - 1).keyword == "in"
-            for item in token.inside
+            for item in split(token.inside)
+            if len(item) == 1
         }
         for position, token in enumerate(self.outline.tokens):
             if token.kind == "placeholder":
@@ -142,6 +147,16 @@ class Editor:
     def replace(self, tokens: Tokens, parts: Iterable[Part]) -> None:
         self.instead |= {index: [] for index in range(tokens[0].index, tokens[-1].last + 1)}
         self.instead[tokens[0].index] = list(parts)
+
+    def add_ctes(self, ctes: Sequence[Part]) -> None:
+        """Puts them first in the statement's outermost WITH list."""
+        tokens = self.outline.top
+        while tokens[0].keyword == "(" and not any(token.keyword in SET_OPERATORS for token in tokens):
+            tokens = tokens[0].inside
+        if tokens[0].keyword == "with":
+            self.after[tokens[tokens[1].keyword == "recursive"].index] += [" ", *ctes, ", "]
+        else:
+            self._lead = ["WITH ", *ctes, " "]
 
     def text(self, tokens: Tokens) -> list[Part]:
         """A run of tokens with the changes made so far."""
@@ -157,7 +172,7 @@ class Editor:
         outline = self.outline
         changed = outline.tables if outline.joins_targets else [outline.target] if outline.target else []
         targets = tuple(tuple(part.exact for part in use.parts) for use in changed if not use.cte)
-        return Template(joined(self.text(outline.top)), outline.verb, targets, self._counting())
+        return Template(joined([*self._lead, *self.text(outline.top)]), outline.verb, targets, self._counting())
 
     def _counting(self) -> Template | None:
         outline, block = self.outline, self.outline.written
@@ -166,4 +181,4 @@ class Editor:
         ctes = outline.top[: outline.top.index(outline.verb_token)]
         table = block.clauses["" if outline.verb == "update" else "from"]
         counted = self.counted or [*self.text(table), " WHERE ", *self.text(block.clauses["where"])]
-        return Template(joined([*self.text(ctes), " SELECT count(*) FROM ", *counted]))
+        return Template(joined([*self._lead, *self.text(ctes), " SELECT count(*) FROM ", *counted]))

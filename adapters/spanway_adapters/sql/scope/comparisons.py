@@ -6,12 +6,10 @@ Whatever is not recognised here stays behind the fence, so a gap in this module 
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, Literal
 
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, Outline, TableUse, Tokens
-from spanway_adapters.sql.guard.template import Editor, Part
 from spanway_adapters.sql.guard.tokens import at, dotted, split
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.fences import Fence
@@ -26,11 +24,6 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _PLAIN_KINDS = words("integer decimal float boolean text enum uuid date time timestamp")
 _FITS = {"number": words("integer decimal float"), "text": words("text enum uuid"), "other": frozenset()}
 _PLAIN_CASTS = words("date timestamp timestamptz uuid int integer bigint numeric text")
-_MOST_TERMS, _MOST_PLAIN_TOKENS = 50, 3000  # These bound our own work.
-_AGGREGATES = words("count sum min max avg")
-_DIRECTIONS = words("asc desc nulls first last")
-# Where these stand in a FROM list, dropping a row early can change which others match.
-_ORDER_MATTERS = words("asof positional semi anti pivot unpivot sample tablesample")
 
 
 def sort_of(value: Any) -> Sort:
@@ -93,7 +86,7 @@ class Comparisons:
             if (column := names.column(self.relations[use], parts[-1]))
         ]
 
-    def _plain_place(self, reference: Tokens, block: Block) -> Place | None:
+    def plain_place(self, reference: Tokens, block: Block) -> Place | None:
         places = self.places(reference, block)
         if len(places) != 1 or at(reference, 0).keyword in ("true", "false", "null", "user", "current_date"):
             return None
@@ -125,7 +118,7 @@ class Comparisons:
             constants = list(split(right, "and"))
         elif operator == "in" and len(right) == 1 and right[0].keyword == "(":
             constants = list(split(right[0].inside))
-        place = self._plain_place(left, block)
+        place = self.plain_place(left, block)
         if place and all(self._fits(constant, place[1]) for constant in constants):
             return Comparison(place, operator, right)
         return None
@@ -135,9 +128,9 @@ class Comparisons:
         sort = self._sort(constant)
         return sort is not None and (not strict or column.kind in _FITS[sort])
 
-    def _link(self, term: Tokens, block: Block) -> Link | None:
+    def link(self, term: Tokens, block: Block) -> Link | None:
         """An equality between two columns of one kind."""
-        sides = [self._plain_place(side, block) for side in split(term, "=")]
+        sides = [self.plain_place(side, block) for side in split(term, "=")]
         if len(sides) != 2 or not sides[0] or not sides[1] or sides[0][1].kind != sides[1][1].kind:
             return None
         # PostgreSQL finds that two collations clash only when it compares a row.
@@ -151,113 +144,7 @@ class Comparisons:
             tested, *test = split(term, "is")
             is_null = [[token.keyword for token in each] for each in test] in ([["null"]], [["not", "null"]])
             if not (
-                self._plain_place(tested, block) if is_null else self.comparison(term, block) or self._link(term, block)
+                self.plain_place(tested, block) if is_null else self.comparison(term, block) or self.link(term, block)
             ):
                 return False
         return True
-
-    def pushed(self, block: Block, editor: Editor) -> dict[TableUse, list[list[Part]]]:
-        """For each table, conditions that hold for every row of it that the block can use."""
-        found: dict[TableUse, list[list[Part]]] = {}
-        if any(token.keyword in _ORDER_MATTERS for token in block.clauses.get("from", ())):
-            return found
-        where = list(islice(terms(block.clauses.get("where", ())), _MOST_TERMS))
-        links = [link for term in where if (link := self._link(term, block))]
-        joins = [
-            link
-            for use in block.tables
-            for term in islice(terms(use.on), _MOST_TERMS)
-            if (link := self._link(term, block)) and (link[0][0] is use) != (link[1][0] is use)
-        ]
-        if not any(token.keyword in ("left", "right", "full") for token in block.clauses.get("from", ())):
-            links, joins = links + joins, []
-        for comparison in filter(None, (self.comparison(term, block) for term in where)):
-            for use, column in _equal_places(comparison.place, links[:_MOST_TERMS], joins[:_MOST_TERMS]):
-                if text := self._spelt(comparison, column, editor):
-                    found.setdefault(use, []).append(text)
-        return found
-
-    def _spelt(self, comparison: Comparison, column: Column, editor: Editor) -> list[Part]:
-        name = self.restrictions.guard.grammar.quoted(column.name)
-        if not self.fence.casts_columns:
-            return [f"{name} {comparison.operator} ", *editor.text(comparison.operand)]
-        if comparison.operator == "=" and column.kind in ("integer", "text", "uuid"):
-            return [f"{name} = TRY_CAST(", *editor.text(comparison.operand), f" AS {column.type})"]
-        return []
-
-    def is_plain(self) -> bool:
-        """Whether nothing in the whole statement can fail on a row, so that it needs no fence and joins by index."""
-        outline = self.outline
-        if outline.verb != "select" or len(outline.blocks) != 1 or outline.ctes or self.fence.casts_columns:
-            return False
-        block = outline.blocks[0]
-        clauses = block.clauses
-        return (
-            block.items == len(block.tables)
-            and len(outline.tokens) <= _MOST_PLAIN_TOKENS
-            and all(relation.kind == "table" for relation in self.relations.values())
-            and outline.top[0].keyword == "select"
-            and not {token.keyword for token in outline.top} & words("using natural having union intersect except")
-            and all(
-                self.harmless(each, block) for each in (clauses.get("where", ()), *(use.on for use in block.tables))
-            )
-            and self._has_plain_output(block)
-        )
-
-    def sorts_by_key(self) -> bool:
-        """Whether a plain statement reads one table and orders it fully, so that no index can show in the result."""
-        block = self.outline.blocks[0]
-        if len(block.tables) != 1 or "group" in block.clauses:
-            return False
-        # ORDER BY looks at result columns first, and an alias or even a string can give one the key's name.
-        if not all(
-            at(item, len(item) - 1).keyword == "*" or self.places(item, block)
-            for item in split(block.clauses["select"])
-        ):
-            return False
-        keys = {column.name for key in _keys(block, "order") for _, column in self.places(key, block)}
-        primary_key = self.relations[block.tables[0]].primary_key
-        return bool(primary_key) and keys >= set(primary_key)
-
-    def _has_plain_output(self, block: Block) -> bool:
-        clauses = block.clauses
-        items = [_without_alias(item) for item in split(clauses.get("select", ()))]
-        keys = _keys(block, "group") + _keys(block, "order")
-        # Beside an aggregate over no rows, MariaDB fills a bare column from a row that it looked up and then dropped.
-        aggregated = {len(item) == 2 and item[1].keyword == "(" for item in items + keys}
-        return ("group" in clauses or len(aggregated) == 1) and all(
-            self._is_plain_item(item, block) for item in items + keys
-        )
-
-    def _is_plain_item(self, item: Tokens, block: Block) -> bool:
-        item = item[1:] if at(item, 0).keyword == "distinct" else item
-        if len(item) == 2 and item[0].keyword in _AGGREGATES and item[1].keyword == "(":
-            return self._is_plain_item(item[1].inside, block)
-        is_star = len(item) in (1, 3) and item[-1].keyword == "*"
-        return is_star or (len(item) == 1 and item[0].kind != "symbol") or bool(self.places(item, block))
-
-
-def _keys(block: Block, clause: str) -> list[Tokens]:
-    keys = split(block.clauses[clause]) if clause in block.clauses else []
-    return [[token for token in key if token.keyword not in _DIRECTIONS] for key in keys]
-
-
-def _without_alias(item: Tokens) -> Tokens:
-    return item[:-2] if at(item, len(item) - 2).keyword == "as" else item
-
-
-def _equal_places(start: Place, links: list[Link], outer_links: list[Link]) -> list[Place]:
-    """A column, and the integer columns that the joins make equal to it.
-
-    The far side of an outer join may be absent from a row, so nothing further follows from it.
-    """
-    if start[1].kind != "integer":
-        return [start]
-    places = [start]
-    for place in places:
-        places += [far for far in _linked(place, links) if far not in places]
-    return places + [far for place in places for far in _linked(place, outer_links) if far not in places]
-
-
-def _linked(place: Place, links: list[Link]) -> list[Place]:
-    return list(dict.fromkeys(far for link in links for near, far in (link, link[::-1]) if near == place))

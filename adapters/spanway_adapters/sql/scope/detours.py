@@ -12,6 +12,7 @@ from spanway_adapters.sql.scope.restrictions import Restrictions
 
 _LOOKUPS = LOOKUP_TYPES | {f"_{name}" for name in LOOKUP_TYPES}
 _BEFORE_STRINGS = SYNTAX | words("similar uescape path version b x n")
+_SQLITE_TABLE_FUNCTIONS = words("json_each json_tree jsonb_each jsonb_tree generate_series")
 _RESERVED = words("and case else from in like or select then when where")
 
 
@@ -26,8 +27,20 @@ def check_detours(outline: Outline, functions: Iterable[Use], restrictions: Rest
         raise CallError("denied", message, "Write a SELECT, or use describe_table.")
     if dialect == "mysql" and any(token.keyword == "@@" for token in outline.tokens):
         raise CallError("denied", "The policy closes the server's variables.")
+    if dialect == "sqlite":
+        _check_table_functions(outline, restrictions)
     if dialect == "postgres":
         _check_types(outline, restrictions)
+
+
+def _check_table_functions(outline: Outline, restrictions: Restrictions) -> None:
+    """Where a table may stand, SQLite takes `name(...)` for the table of that name, whatever function shares it."""
+    for call in filter(lambda call: call.is_table, outline.calls):
+        name = call.parts[-1].name
+        is_builtin = name in _SQLITE_TABLE_FUNCTIONS and not any(restrictions.names.look_up([name]))
+        if not is_builtin and not restrictions.trusts([name]):
+            hint = "Name a table without brackets, or ask the operator to list it under trusted."
+            raise CallError("denied", f"Under this policy {name}() cannot stand for a table.", hint)
 
 
 def _check_types(outline: Outline, restrictions: Restrictions) -> None:

@@ -1,11 +1,11 @@
 """What differs between engines when a table is replaced by the part of it that a caller may see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fence:
-    """How to keep a caller's expressions away from hidden rows.
+    """How to keep a caller's expressions away from hidden rows, and the planner away from their statistics.
 
     A planner is free to test the caller's condition before the rule. If that condition can fail, the error gives
     a hidden row away. No planner moves a condition across a LIMIT or an OFFSET, since that would change the result.
@@ -13,10 +13,21 @@ class Fence:
 
     clause: str = ""
     """Ends the sub-select. An engine without one cannot have masks or row rules."""
+    blind: str = ""
+    """Gives the sub-select's rows a fixed estimate, so that the plan around it is the same whatever is hidden.
+
+    A plan shows in the order of rows and in which error comes first. So `rows` get a branch that looks huge and is
+    empty, and a limit that drops no row cuts the estimate of both to a constant. `rows` end in a column of ones,
+    `spanway_row`, and `nulls` are as many as their columns.
+    """
+    hoists: bool = False
+    """The sub-select must become a CTE of the whole statement, or its cost would sway the plan."""
+    streams: bool = False
+    """A SELECT from one table that does not group has only one plan, so it needs no blind."""
     column: str = "{}"
     """How a column passes through it."""
     mask: str = "'***'"
-    prunes: bool = False
+    prunes: bool = True
     """Leave out the columns that a statement does not name, because the engine would copy them all."""
     names_by_text: bool = True
     """A result column without an alias is named after its expression, which would show the rule."""
@@ -24,8 +35,12 @@ class Fence:
     """A comparison may cast the column to the constant's type, and fail."""
     strict_writes: bool = False
     """In a write, comparing values of different kinds may fail."""
+    exact_types: str = "(?!)"
+    """Those whose equal values look alike and whose sums are exact, so that the order of reading them cannot show."""
     sort_key: str = "{}::text"
     """Sorts by a column of any type, and tells apart any two values that look different."""
+    insertion_order: str = ""
+    """The pseudo-column that orders the rows of a table without a key."""
     index_veto: str = ""
     """Keeps the planner off the indexes that it lists."""
     row_id: str = ""
@@ -34,26 +49,83 @@ class Fence:
     """Makes a count see the rows that an UPDATE sees, where those can be newer than the transaction's snapshot."""
 
 
+_POSTGRESQL = Fence(
+    clause="OFFSET 0",
+    # All rows tie, so all come. With this estimate joins are hashed, and so is NOT IN, which must seem to fit memory.
+    blind=(
+        "(SELECT {outputs} FROM ({rows} UNION ALL (SELECT {nulls} FROM generate_series(1, 1000000) LIMIT (SELECT 0)))"
+        " AS padded ORDER BY 1 = 1 FETCH FIRST 100000 ROWS WITH TIES)"
+    ),
+    hoists=True,
+    streams=True,
+    # The planner tries the caller's operators on a plain column's statistics, which sample hidden rows too.
+    column="coalesce({0}) AS {0}",
+    mask="'***'::text",
+    names_by_text=False,
+    exact_types=r"smallint|integer|bigint|numeric\(.*\)|boolean|uuid|date|timestamp\b.* zone|text|character varying.*",
+    sort_key='{}::text COLLATE "C"',
+)
+
+_NO_ROWS = "JSON_TABLE('[]', '$[*]' COLUMNS (n FOR ORDINALITY))"
+# A UNION would lose the table's keys, which GROUP BY relies on. The + 0 keeps the condition off an index.
+_BESIDE_ONE = "AS one LEFT JOIN {rows} AS sorted ON TRUE WHERE spanway_row <=> spanway_one + 0"
+
 _MYSQL = Fence(
     clause="LIMIT 18446744073709551615",
-    prunes=True,
+    # _NO_ROWS counts as two rows, so the product is 2 ** 36. The last condition brings the capped estimate down to 10.
+    blind=(
+        f"(SELECT {{outputs}} FROM (WITH n1 AS (SELECT 1 FROM {_NO_ROWS} AS j),"
+        " n2 AS (SELECT 1 FROM n1 a, n1 b, n1 c LIMIT 8), n3 AS (SELECT 1 FROM n2 a, n2 b, n2 c, n2 d LIMIT 4096)"
+        " SELECT /*+ NO_BNL(sorted) */ sorted.* FROM (SELECT 1 AS spanway_one UNION ALL SELECT 1 FROM n3 a, n3 b, n3 c)"
+        f" {_BESIDE_ONE} LIMIT 4294967295) AS capped WHERE spanway_row = 1)"
+    ),
     strict_writes=True,
+    exact_types=r"((tiny|small|medium|big)?int|decimal|date|datetime)\b.*",
     sort_key="CAST({} AS BINARY)",
     index_veto=" IGNORE INDEX ({})",
     census_lock=" FOR UPDATE",
 )
 
-FENCES = {
-    # The planner tries the caller's operators on a plain column's statistics, which sample hidden rows too.
-    "postgres": Fence(
-        clause="OFFSET 0",
-        column="coalesce({0}) AS {0}",
-        mask="'***'::text",
-        sort_key='{}::text COLLATE "C"',
-        names_by_text=False,
+_MARIADB = replace(
+    _MYSQL,
+    # _NO_ROWS counts as 40 rows. All rows from the thousandth on tie, so all come.
+    blind=(
+        f"(SELECT {{outputs}} FROM (SELECT 1 AS spanway_one UNION ALL SELECT 1 FROM {_NO_ROWS} a, {_NO_ROWS} b)"
+        f" {_BESIDE_ONE} ORDER BY LEAST(ROWNUM(), 1000) FETCH FIRST 1000 ROWS WITH TIES)"
     ),
+)
+
+_SQLITE = Fence(
+    clause="LIMIT -1 OFFSET 0",
+    # A recursion counts as 2 ** 32 rows, which is also the most that any SELECT counts as.
+    blind=(
+        "(WITH RECURSIVE n1 (n) AS (SELECT 1 WHERE 0 UNION ALL SELECT n FROM n1)"
+        " SELECT {outputs} FROM (SELECT * FROM {rows} UNION ALL SELECT {nulls} FROM n1) LIMIT -1 OFFSET 0)"
+    ),
+    streams=True,
+    sort_key="{0} COLLATE BINARY, typeof({0})",
+    insertion_order="rowid",
+)
+
+_DUCKDB = Fence(
+    clause="OFFSET 0",
+    blind=(
+        "(SELECT {outputs} FROM (FROM ({rows} UNION ALL (SELECT {nulls} FROM range(1000000000000) LIMIT (SELECT 0)))"
+        " LIMIT 1000000000000))"
+    ),
+    # The planner counts a plain column's distinct values, those of hidden rows too.
+    column="coalesce({0}, {0}) AS {0}",
+    prunes=False,
+    casts_columns=True,
+    insertion_order="rowid",
+    row_id="rowid",
+)
+
+FENCES = {
+    "postgresql": _POSTGRESQL,
     "mysql": _MYSQL,
-    "sqlite": Fence(clause="LIMIT -1 OFFSET 0", prunes=True, sort_key="{0} COLLATE BINARY, typeof({0})"),
-    "duckdb": Fence(clause="OFFSET 0", casts_columns=True, row_id="rowid"),
-    "": Fence(names_by_text=False),
+    "mariadb": _MARIADB,
+    "sqlite": _SQLITE,
+    "duckdb": _DUCKDB,
+    "generic": Fence(names_by_text=False),
 }

@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator
 
-from spanway_adapters.sql.guard.grammars import Grammar
+from spanway_adapters.sql.guard.grammars import Grammar, words
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
 from spanway_adapters.sql.guard.template import Editor
-from spanway_adapters.sql.guard.tokens import at, dotted, split, walk
+from spanway_adapters.sql.guard.tokens import CLOSERS, at, dotted, split, walk
 from spanway_adapters.sql.scope.comparisons import Comparisons, Place
 
 _LONGEST_LABEL = 60
+# A name at the end of a result column is its alias, unless it is part of the expression.
+_ENDS_A_VALUE = words("end null true false unknown isnull notnull")
+_WANTS_A_VALUE = words("""
+    and or xor not is like ilike glob regexp rlike match to escape between in div mod collate from over zone binary""")
+_BEFORE_A_STRING = words("date time timestamp timestamptz interval x b n")
+_UNITS = words("microsecond millisecond second minute hour day week month quarter year")
 
 
 def label_results(editor: Editor, grammar: Grammar) -> None:
@@ -31,9 +37,14 @@ def _lacks_alias(item: Tokens) -> bool:
     starred = item[0].keyword == "*" or (at(item, 2).text == "*" and at(item, 1).keyword == ".")
     if starred or any(token.keyword in (":", "as", "columns") for token in item):
         return False
-    if last.kind in ("symbol", "number", "placeholder") or last.keyword in ("end", "null"):
+    if last.kind in ("symbol", "number", "placeholder") or last.keyword in _ENDS_A_VALUE:
         return True
-    return before.kind == "symbol" and before.keyword not in ("(", "[", "{")
+    if before.kind == "symbol" and before.keyword not in CLOSERS:
+        return True
+    if last.kind == "string" and (before.keyword in _BEFORE_A_STRING or before.text.startswith("_")):
+        return True
+    is_unit = last.keyword.rpartition("_")[2].removesuffix("s") in _UNITS
+    return before.keyword in _WANTS_A_VALUE or (is_unit and any(token.keyword == "interval" for token in item))
 
 
 def grouped_columns(block: Block, comparisons: Comparisons) -> list[Place]:
@@ -56,9 +67,13 @@ def _keys(clause: Tokens) -> Iterator[Tokens]:
 
 
 def selects_whole_row(block: Block, use: TableUse) -> bool:
-    """As in `to_json(c)`."""
-    selected = walk(block.clauses.get("select", ()))
-    return any([token.name for token in group.inside] == [use.handle.name] for group in selected)
+    """As in `to_json(c)` and `row_to_json(c.*)`."""
+    tokens = list(walk(block.clauses.get("select", ())))
+    return any(
+        token.name == use.handle.name
+        and not (at(tokens, position + 1).keyword == "." and at(tokens, position + 2).name)
+        for position, token in enumerate(tokens)
+    )
 
 
 def _results(block: Block, comparisons: Comparisons) -> Iterator[tuple[str, list[Place]]]:

@@ -4,28 +4,26 @@ After this, every table name in the text is one that we resolved and wrote out i
 that we gave it. So if an engine resolved names in some other way than we expect, it would find nothing.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from glob import has_magic
 
 from spanway.errors import CallError
+from spanway.policy.grants import matches
 from spanway_adapters.sql.guard.grammars import GENERIC, words
 from spanway_adapters.sql.guard.outline import Block, Outline, TableUse
-from spanway_adapters.sql.guard.template import Editor, Part
-from spanway_adapters.sql.guard.tokens import Token, at, dotted
+from spanway_adapters.sql.guard.template import Editor, Template
+from spanway_adapters.sql.guard.tokens import at, dotted
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.comparisons import Comparisons, Sort
 from spanway_adapters.sql.scope.fences import FENCES
-from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.outputs import grouped_columns, label_results, selects_whole_row
+from spanway_adapters.sql.scope.plain import PAGING, TieBreaker
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.rules import Rule
+from spanway_adapters.sql.scope.standins import StandIns, listed
 
-ROW_IDS = words("rowid oid _rowid _rowid_")
 _UNGROUPABLE = words("json xml jsonpath point line lseg box path polygon circle")
-
-
-def listed(items: Iterable[Sequence[Part]], separator: str) -> list[Part]:
-    return [part for position, item in enumerate(items) for part in ((separator, *item) if position else item)]
 
 
 class Rewrite:
@@ -41,7 +39,7 @@ class Rewrite:
     ) -> None:
         self.outline, self.restrictions, self.rules = outline, restrictions, rules
         self.grammar = restrictions.guard.grammar
-        self.fence = FENCES[self.grammar.dialect]
+        self.fence = FENCES[self.grammar.name]
         self.editor = Editor(outline)
         self.relations = relations
         self.replaced = {
@@ -50,9 +48,7 @@ class Rewrite:
             if restrictions.on(relation) and use is not outline.target
         }
         self.comparisons = Comparisons(restrictions, self.fence, outline, self.relations, sorts)
-        self.pushed = {
-            use: found for block in outline.blocks for use, found in self.comparisons.pushed(block, self.editor).items()
-        }
+        self.stand_ins = StandIns(self.comparisons, self.editor, rules)
 
     def govern_reads(self) -> None:
         if self.fence.names_by_text:
@@ -66,13 +62,30 @@ class Rewrite:
                 self.editor.replace(use.parts, [self.restrictions.names.qualified(relation)])
         for block in self.outline.blocks if self.grammar.dialect == "postgres" else ():
             self._complete_group_by(block)
+        if self.replaced:
+            self._complete_order()
 
-    @property
-    def masked(self) -> tuple[str, ...]:
+    def template(self) -> Template:
+        if hoisted := self.stand_ins.hoisted:
+            self.editor.add_ctes(listed(hoisted, ", "))
+        return replace(self.editor.template(), masked=self._masked(), open_ended=self._is_open_ended())
+
+    def _is_open_ended(self) -> bool:
+        """A stand-in lists the columns that we know. Any other table shows a new one, which a mask may cover."""
+        usage, globs = self.stand_ins.usage, self.restrictions.grant.mask.columns
+        bare = [use for use in self.relations if use not in self.replaced and any(map(has_magic, globs))]
+        labels = {label for use in bare for label in self.relations[use].labels}
+        return (
+            any(relation.kind == "view" for relation in self.relations.values())
+            or any(map(usage.takes_all, bare))
+            or matches(globs, [f"{label}.{name}" for label in labels for name in usage.mentioned])
+        )
+
+    def _masked(self) -> tuple[str, ...]:
         labels = (
             f"{relation.label}.{column.name}"
             for use, relation in self.replaced.items()
-            for column in self._wanted(use, relation)
+            for column in self.stand_ins.usage.columns(use)
             if column.name in self.restrictions.masked(relation)
         )
         return tuple(dict.fromkeys(labels))
@@ -83,12 +96,31 @@ class Rewrite:
         for use in filter(self.replaced.__contains__, block.tables):
             relation, names = self.replaced[use], {column.name for owner, column in grouped if owner is use}
             if relation.primary_key and set(relation.primary_key) <= names - self.restrictions.masked(relation):
-                more = [column for column in self._wanted(use, relation) if column.name not in names]
+                more = [column for column in self.stand_ins.usage.columns(use) if column.name not in names]
                 handle = self._handle(use)
                 keys = [f"{handle}.{self.grammar.quoted(each.name)}" for each in more if _can_group(each)]
                 if all(map(_can_group, relation.columns)) and selects_whole_row(block, use):
                     keys.append(f"{handle}.*")
                 self.editor.after[block.clauses["group"][-1].last] += [f", {key}" for key in keys]
+
+    def _complete_order(self) -> None:
+        """Breaks the ties of a plain statement, and tells the engine how few of the sorted rows will be read."""
+        breakers = self.stand_ins.tie_breakers
+        if not breakers and not (breakers is None and self.stand_ins.streams):
+            return
+        clauses = self.outline.blocks[0].clauses
+        if breakers:
+            last = next(clauses[name][-1] for name in ("order", "group", "where", "from") if clauses.get(name))
+            keys = [self._sort_key(each, descending=last.keyword == "desc") for each in breakers]
+            self.editor.after[last.last].append((", " if "order" in clauses else " ORDER BY ") + ", ".join(keys))
+        if not PAGING & clauses.keys():
+            self.editor.after[self.outline.top[-1].last].append(f" LIMIT {self.restrictions.grant.limits.rows + 1}")
+
+    def _sort_key(self, breaker: TieBreaker, descending: bool) -> str:
+        if isinstance(breaker, int):
+            return str(breaker)
+        # An index ends in its table's key, and is read in one direction.
+        return f"{self._handle(breaker[0])}.{self.grammar.quoted(breaker[1].name)}{' DESC' * descending}"
 
     def _rename_ctes(self) -> None:
         given = {cte: f"spanway_cte_{number}" for number, cte in enumerate(self.outline.ctes, 1)}
@@ -117,97 +149,17 @@ class Rewrite:
         if use.partition or (at(use.hints, 0).keyword == "tablesample" and self.grammar.dialect == "postgres"):
             message = f"PARTITION and TABLESAMPLE cannot be used on {relation.label} under this policy."
             raise CallError("denied", message, "Pick the rows with WHERE, or with ORDER BY random() and LIMIT.")
+        if use.in_history:
+            message = f"FOR SYSTEM_TIME cannot be used on {relation.label} under this policy."
+            raise CallError("denied", message, "Ask the operator for a trusted named query.")
         if use.hints and use.hints[0].keyword != "tablesample":
             self.editor.replace(use.hints, [])  # An index on a masked column would sort by it.
-        source = self.source(use, relation)
+        source = self.stand_ins.of(use)
         prefix = use.prefix.keyword if use.prefix else ""
         if use.prefix and prefix in ("only", "table"):
             self.editor.replace([use.prefix], ["SELECT * FROM"] if prefix == "table" else [])
         self.editor.replace(use.parts, source if use.alias or prefix == "in" else [*source, f" AS {self._handle(use)}"])
 
-    def source(self, use: TableUse, relation: Relation, also: Sequence[str] = ()) -> list[Part]:
-        """The sub-select that stands in for a table."""
-        rules, (hint, order) = self.rules(relation), self._against_order(relation)
-        # A virtual table interprets conditions itself: MATCH on one column can search another.
-        fenced = bool(order) or relation.kind == "virtual table" or (bool(rules) and not self._is_plain)
-        columns = self._wanted(use, relation) if self.fence.prunes else relation.columns
-        outputs = [*also, *(self._output(relation, column, fenced and bool(rules)) for column in columns)]
-        outputs += self._row_id(relation)
-        only = "ONLY " if use.prefix and use.prefix.keyword == "only" else ""
-        table = only + self.restrictions.names.qualified(relation) + hint
-        conditions = [*(rule.parts for rule in rules), *(self.pushed.get(use, ()) if fenced else ())]
-        return [
-            f"(SELECT {', '.join(outputs) or '1'} FROM {table}",
-            *([" WHERE ", *listed(conditions, " AND ")] if conditions else []),
-            f" ORDER BY {', '.join(order)}" if order else "",
-            f" {self.fence.clause})" if fenced else ")",
-        ]
-
-    def _output(self, relation: Relation, column: Column, fenced: bool) -> str:
-        name = self.grammar.quoted(column.name)
-        if column.name in self.restrictions.masked(relation):
-            return f"{self.fence.mask} AS {name}"
-        return self.fence.column.format(name) if fenced else name
-
-    def _row_id(self, relation: Relation) -> list[str]:
-        """SQLite's rowid, where it is just another name for the key. Of a sub-select it would quietly be null."""
-        wanted = self._mentioned & ROW_IDS if self.grammar.dialect == "sqlite" else set()
-        if not (wanted := {name for name in wanted if not any(each.column(name) for each in self.relations.values())}):
-            return []
-        key = next((column.name for column in relation.columns if column.default == "rowid"), None)
-        if key is None or self._has_star:
-            message = f"Under this policy {min(wanted)} cannot be used in this way with {relation.label}."
-            raise CallError("denied", message, f"Use {key or 'its primary key'} instead.")
-        value = self.fence.mask if key in self.restrictions.masked(relation) else self.grammar.quoted(key)
-        return [f"{value} AS {name}" for name in sorted(wanted)]
-
-    def _against_order(self, relation: Relation) -> tuple[str, Sequence[str]]:
-        """An index hint, or else what to sort by.
-
-        Rows come in the order of their index or partitions, so those that follow a masked column must not decide.
-        """
-        masked, key = self.restrictions.masked(relation), relation.primary_key
-        indexes = self.restrictions.telling_indexes(relation)
-        if masked & set(key) or (indexes and not key):
-            readable = (self.grammar.quoted(each.name) for each in relation.columns if each.name not in masked)
-            return "", [self.fence.sort_key.format(name) for name in readable]
-        if not indexes or (self._is_plain and self.comparisons.sorts_by_key()):
-            return "", ()
-        if self.fence.index_veto and all(indexes):
-            return self.fence.index_veto.format(", ".join(map(self.grammar.quoted, indexes))), ()
-        return "", [self.grammar.quoted(name) for name in key]
-
-    @cached_property
-    def _is_plain(self) -> bool:
-        return self.comparisons.is_plain()
-
-    @cached_property
-    def _mentioned(self) -> set[str]:
-        return {loosely(token.name) for token in self.outline.tokens if token.name}
-
-    @cached_property
-    def _has_star(self) -> bool:
-        tokens = self.outline.tokens
-        return any(
-            token.keyword in ("natural", "columns")
-            or (
-                token.keyword == "*"
-                and at(tokens, position - 1).keyword != "("
-                and _ends_item(at(tokens, position + 1))
-            )
-            for position, token in enumerate(tokens)
-        ) or any("select" not in block.clauses for block in self.outline.blocks if block is not self.outline.written)
-
-    def _wanted(self, use: TableUse, relation: Relation) -> Sequence[Column]:
-        if self._has_star or use.renames_columns or (use.prefix and use.prefix.keyword != "only"):
-            return relation.columns
-        return [column for column in relation.columns if loosely(column.name) in self._mentioned]
-
 
 def _can_group(column: Column) -> bool:
     return column.type == "jsonb" or (column.kind != "json" and column.type.removesuffix("[]") not in _UNGROUPABLE)
-
-
-def _ends_item(following: Token) -> bool:
-    """Tells a star from a multiplication."""
-    return following.kind == "" or following.keyword in (",", ")", "from", "exclude", "replace", "rename", "like")

@@ -14,7 +14,7 @@ from spanway_adapters.sql.guard.outline import Outline, Tokens
 from spanway_adapters.sql.guard.reader import read
 from spanway_adapters.sql.guard.routines import Reach, Use
 from spanway_adapters.sql.guard.tokens import scan
-from spanway_adapters.sql.schema import Name, Relation, Schema
+from spanway_adapters.sql.schema import Column, Name, Relation, Schema
 from spanway_adapters.sql.scope.names import Names, mentions
 
 _CATALOG_MODULE = re.compile(r"using\W+(dbstat|sqlite_)", re.IGNORECASE)
@@ -73,6 +73,13 @@ class Restrictions:
     def masked(self, relation: Relation) -> frozenset[str]:
         return self.on(relation).masked
 
+    def sorting_key(self, relation: Relation) -> Sequence[Column]:
+        """The primary key, if it is readable and tells all rows apart. It does not bind tables that inherit."""
+        inherited = any(each.kind != "partition" for each in self._descendants(relation))
+        if inherited or self.masked(relation) & set(relation.primary_key):
+            return ()
+        return [column for name in relation.primary_key if (column := relation.column(name))]
+
     def telling_indexes(self, relation: Relation) -> list[str]:
         """Those whose order may follow a masked column. One without a name stands for any other cause of order."""
         masked = self.masked(relation)
@@ -123,7 +130,8 @@ class Restrictions:
             for column in relation.columns
             if column.name in inherited or matches(globs, [f"{label}.{column.name}" for label in relation.labels])
         }
-        computed = [column for column in relation.columns if column.generated]
+        # MySQL's defaults can read other columns, which it names in backticks.
+        computed = [column for column in relation.columns if column.generated or "`" in (column.default or "")]
         for column in computed * len(computed):
             if any(not column.default or mentions(column.default, name) for name in masked):
                 masked.add(column.name)

@@ -1,13 +1,15 @@
 """Refuses a write whose effect would spread past the policy: through a view, a cascade or what a rule reads."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.outline import Outline
 from spanway_adapters.sql.guard.tokens import Token, split, walk
-from spanway_adapters.sql.schema import Relation
+from spanway_adapters.sql.schema import ForeignKey, Relation
 from spanway_adapters.sql.scope.names import loosely
-from spanway_adapters.sql.scope.reads import ROW_IDS, Rewrite
+from spanway_adapters.sql.scope.reads import Rewrite
+from spanway_adapters.sql.scope.restrictions import Restrictions
+from spanway_adapters.sql.scope.standins import ROW_IDS
 from spanway_adapters.sql.scope.widening import Changed, could_widen
 
 
@@ -47,19 +49,34 @@ def _touches(changed: Changed, columns: Iterable[str]) -> bool:
     return any(changed is None or loosely(name) in changed for name in columns)
 
 
-def _cascades(rewrite: Rewrite, relation: Relation, changed: Changed) -> bool:
-    """A foreign key changes the rows of another table with no regard for its rule, and shows which of them it links."""
-    restrictions = rewrite.restrictions
+def _reached(restrictions: Restrictions, relation: Relation, changed: Changed) -> Iterator[tuple[Relation, ForeignKey]]:
+    """Each foreign key that a change to the table can meet, directly or at the end of a cascade."""
     waiting, seen = [(each, changed) for each in restrictions.kin(relation)], set()
     while waiting:
         parent, columns = waiting.pop()
         for child, key in restrictions.schema.referrers.get(parent.key, ()):
-            if key.cascades and (columns is None or _touches(columns, key.target_columns)):
-                withheld = restrictions.on(child)
-                if withheld.hidden or withheld.rules or withheld.masked & set(key.columns):
-                    return True
-                if could_widen(rewrite, child, "update", None):
-                    return True
-                waiting += [] if child.key in seen else [(child, None)]
-                seen.add(child.key)
+            if columns is None or _touches(columns, key.target_columns):
+                yield child, key
+                if key.cascades and child.key not in seen:
+                    seen.add(child.key)
+                    waiting.append((child, None))
+
+
+def _cascades(rewrite: Rewrite, relation: Relation, changed: Changed) -> bool:
+    """A foreign key changes the rows of another table with no regard for its rule, and shows which of them it links."""
+    for child, key in _reached(rewrite.restrictions, relation, changed):
+        withheld = rewrite.restrictions.on(child)
+        if key.cascades and (withheld.hidden or withheld.rules or withheld.masked & set(key.columns)):
+            return True
+        if key.cascades and could_widen(rewrite, child, "update", None):
+            return True
     return False
+
+
+def borders_on_withheld(rewrite: Rewrite, relation: Relation) -> bool:
+    """The error of a foreign key names the other table, and that of a cascade may quote its row."""
+    restrictions = rewrite.restrictions
+    children = [child for child, _ in _reached(restrictions, relation, None)]
+    targets = {key.target for each in (*restrictions.kin(relation), *children) for key in each.foreign_keys}
+    parents = filter(None, map(restrictions.schema.relations.get, targets))
+    return any(map(restrictions.hidden, parents)) or any(map(restrictions.on, children))

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from spanway.errors import CallError, did_you_mean
-from spanway_adapters.sql.guard.grammars import Grammar
+from spanway_adapters.sql.guard.grammars import Grammar, words
 from spanway_adapters.sql.guard.outline import Outline, TableUse, Tokens
 from spanway_adapters.sql.guard.template import Editor, Part, Slot, Values
-from spanway_adapters.sql.guard.tokens import Token, at, scan
+from spanway_adapters.sql.guard.tokens import NOTHING, Token, at, dotted, scan
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.comparisons import OPERATORS
 from spanway_adapters.sql.scope.restrictions import Restrictions
@@ -17,6 +17,12 @@ from spanway_adapters.sql.scope.restrictions import Restrictions
 _DECIMAL = re.compile(r"-?[0-9]{1,38}\.[0-9]{1,38}")
 _INTEGER = re.compile(r"-?[0-9]{1,38}")
 _KINDS = {"integer": "integer", "decimal": "number", "float": "number", "text": "text", "enum": "text", "uuid": "uuid"}
+_CAST_KINDS = {
+    **dict.fromkeys(words("int integer bigint smallint signed unsigned"), "integer"),
+    **dict.fromkeys(words("decimal numeric real double float"), "number"),
+    **dict.fromkeys(words("char varchar text"), "text"),
+}
+_INEQUALITIES = words("< <= > >= <> != between")
 
 
 @dataclass(frozen=True)
@@ -49,9 +55,15 @@ def compile_rule(rule: str, relation: Relation, restrictions: Restrictions) -> R
     reads = {use: _relation(use, restrictions) for use in outline.tables if not use.cte}
 
     def slot(placeholder: Token, spreads: bool) -> Slot:
-        kind = _kind(_compared_with(placeholder, outline), [relation, *reads.values()], restrictions)
-        if not kind and restrictions.guard.grammar.dialect == "mysql":
-            kind = "any"
+        other, operator = _compared_with(placeholder, outline)
+        kind = _cast_kind(placeholder, outline)
+        kind = kind if kind is not None else _kind(other, [relation, *reads.values()], restrictions)
+        dialect = restrictions.guard.grammar.dialect
+        if kind is None and dialect in ("sqlite", "mysql") and operator in _INEQUALITIES:
+            message = f"The type of {placeholder.text} is not known, and a claim of another type could match every row."
+            hint = f"Compare it with a column, or write cast({placeholder.text} as decimal) or as char."
+            raise CallError("invalid_arguments", message, hint)
+        kind = kind or ("any" if dialect == "mysql" else "")
         return _claim(placeholder.text[1:], kind, spreads, relation)
 
     editor = Editor(outline, slot)
@@ -85,30 +97,46 @@ def _relation(use: TableUse, restrictions: Restrictions) -> Relation:
     raise CallError("invalid_arguments", f'It reads "{name}", and there is no such table.', hint)
 
 
-def _compared_with(placeholder: Token, outline: Outline) -> Token | None:
-    """The column or number in `x = :claim`, `:claim = x`, `x BETWEEN 0 AND :claim` or `x IN (..., :claim)`."""
+def _compared_with(placeholder: Token, outline: Outline) -> tuple[Token, str]:
+    """The other side and the operator of `x = :claim`, `:claim = x`, `x BETWEEN 0 AND :claim`, `x IN (.., :claim)`."""
     tokens = outline.tokens
     position = tokens.index(placeholder)
-    if at(tokens, position - 1).keyword == "and" and at(tokens, position - 3).keyword == "between":
-        return at(tokens, position - 4)
-    if at(tokens, position - 1).keyword in OPERATORS | {"between"}:
-        return tokens[position - 2]
-    if at(tokens, position + 1).keyword in OPERATORS:
-        position += 2
-        while at(tokens, position + 1).keyword == ".":
-            position += 2
-        return at(tokens, position)
+    before, after = at(tokens, position - 1).keyword, at(tokens, position + 1).keyword
+    if before == "between" or (before == "and" and _ends_between(placeholder, outline)):
+        position = max(n for n in range(position) if tokens[n].keyword == "between")
+        return at(tokens, position - (2 if at(tokens, position - 1).keyword == "not" else 1)), "between"
+    if before in OPERATORS:
+        return tokens[position - 2], before
+    if after in OPERATORS | {"between"}:
+        return (dotted(tokens, position + 2) or [at(tokens, position + 2)])[-1], after
     opener = next((n for n, token in enumerate(tokens) if placeholder in token.inside), position)
-    if at(tokens, opener - 1).keyword == "in":
-        return at(tokens, opener - (3 if at(tokens, opener - 2).keyword == "not" else 2))
-    return None
+    if at(tokens, opener - 1).keyword == "in" and before in ("in", "(", ","):
+        negated = at(tokens, opener - 2).keyword == "not"
+        return at(tokens, opener - 2 - negated), "<>" if negated else "="
+    return NOTHING, ""
 
 
-def _kind(other: Token | None, relations: Sequence[Relation], restrictions: Restrictions) -> str:
-    if other is None or other.kind == "number":
-        return "number" if other else ""
+def _ends_between(placeholder: Token, outline: Outline) -> bool:
+    level = next((token.inside for token in outline.tokens if placeholder in token.inside), outline.top)
+    earlier = [token.keyword for token in level[: level.index(placeholder) - 1] if token.keyword in ("and", "between")]
+    return earlier[-1:] == ["between"]
+
+
+def _cast_kind(placeholder: Token, outline: Outline) -> str | None:
+    """That of `cast(:claim as type)`."""
+    position = outline.tokens.index(placeholder)
+    if at(outline.tokens, position + 1).keyword != "as":
+        return None
+    return _CAST_KINDS.get(at(outline.tokens, position + 2).name)
+
+
+def _kind(other: Token, relations: Sequence[Relation], restrictions: Restrictions) -> str | None:
+    """None if nothing tells, and empty for a column whose type the engine gives to the claim by itself."""
+    if other.kind == "number":
+        return "number"
     kinds = {column.kind for relation in relations if (column := restrictions.names.column(relation, other))}
-    return _KINDS.get(kinds.pop(), "") if len(kinds) == 1 else ""
+    typed = {_KINDS.get(kind, "") for kind in kinds}
+    return typed.pop() if len(typed) == 1 else None
 
 
 def _claim(name: str, kind: str, spreads: bool, relation: Relation) -> Slot:
@@ -133,6 +161,8 @@ def _typed(value: Any, kind: str) -> Any:
         raise ValueError
     if kind == "number" and isinstance(value, str) and _DECIMAL.fullmatch(value):
         return float(value)
+    if kind == "integer" and isinstance(value, float) and value.is_integer():
+        return int(value)
     if kind == "integer" or (kind == "number" and isinstance(value, str)):
         if not _INTEGER.fullmatch(str(value)):
             raise ValueError

@@ -57,7 +57,7 @@ class Scope:
             raise CallError("denied", message, "Run the query itself. describe_table lists the indexes.")
         rewrite.govern_reads()
         census, confined = govern_write(rewrite, outline.target) if outline.target else (None, "")
-        return replace(rewrite.editor.template(), census=census, masked=rewrite.masked, confined=confined)
+        return replace(rewrite.template(), census=census, confined=confined)
 
     def _relation(self, use: TableUse) -> Relation:
         if relation := self.restrictions.find(use.parts):

@@ -7,6 +7,7 @@ from spanway.errors import CallError, ConfigError, KeyPath, did_you_mean
 from spanway.policy.grants import matches
 from spanway_adapters.sql.guard import Admitted
 from spanway_adapters.sql.guard.template import Slot, Template, joined
+from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.fences import FENCES
 from spanway_adapters.sql.scope.restrictions import Restrictions
@@ -15,10 +16,10 @@ from spanway_adapters.sql.scope.rules import Rule, compile_rule
 
 def check_names(masks: Sequence[str], rules: Mapping[str, str], restrictions: Restrictions) -> None:
     """Raises ConfigError for a mask or a rule that names nothing."""
-    if (masks or rules) and not FENCES[restrictions.guard.grammar.dialect].clause:
+    if (masks or rules) and not FENCES[restrictions.guard.grammar.name].clause:
         message = "Column masks and row rules need PostgreSQL, MySQL, MariaDB, SQLite or DuckDB."
-        at: KeyPath = ("row_rules",) if rules else ("mask", "columns")
-        raise ConfigError(message, "Give the account a view that shows only what it may see.", at=at)
+        key: KeyPath = ("row_rules",) if rules else ("mask", "columns")
+        raise ConfigError(message, "Give the account a view that shows only what it may see.", at=key)
     relations = restrictions.schema.relations.values()
     for position, glob in enumerate(masks):
         if not any(matches([glob], _columns(relation, relation.labels)) for relation in relations):
@@ -62,10 +63,27 @@ def gaps(restrictions: Restrictions) -> Iterator[Finding]:
     """What a policy leaves open or shuts out that its author may not expect."""
     for relation in restrictions.relations:
         yield from _through_foreign_keys(relation, restrictions)
+        if any(_may_fail(text, restrictions) for text in restrictions.on(relation).rules):
+            message = "Its row rule casts or divides. Where that fails on a hidden row, the error can show the value."
+            yield Finding("warning", relation.label, f"{message} Compare a column as it is.", ("row_rules",))
     for relation in restrictions.schema.listed if restrictions.apply else ():
         if not restrictions.hidden(relation) and not restrictions.shows(relation):
             message = "It could show data that the policy withholds. To offer it all the same, list it under trusted."
             yield Finding("skipped", relation.label, message)
+
+
+def _may_fail(rule: str, restrictions: Restrictions) -> bool:
+    """The other engines answer such faults with null or zero."""
+    if restrictions.guard.grammar.dialect not in ("postgres", "duckdb"):
+        return False
+    outline = restrictions.guard.outline(f"select 1 where {rule}")
+    tokens = outline.tokens
+    casts = [(tokens[n - 1], at(tokens, n + 1)) for n, token in enumerate(tokens) if token.keyword == "::"]
+    inside = [call.arguments.inside for call in outline.calls if call.parts[-1].name == "cast"]
+    casts += [(each[0], each[-1]) for each in inside if each]
+    return any(token.keyword == "/" for token in tokens) or any(
+        (value.name or value.kind == "symbol") and to.name not in ("text", "varchar") for value, to in casts
+    )
 
 
 def _through_foreign_keys(relation: Relation, restrictions: Restrictions) -> Iterator[Finding]:

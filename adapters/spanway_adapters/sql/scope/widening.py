@@ -15,6 +15,7 @@ from spanway_adapters.sql.scope.comparisons import terms
 from spanway_adapters.sql.scope.names import loosely, mentions
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.rules import Rule
+from spanway_adapters.sql.scope.usage import Usage
 
 Changed = set[str] | None
 """The columns that a write changes; None for any of them."""
@@ -49,7 +50,8 @@ def _view_may_read(read: Relation, tables: Sequence[Relation], schema: Schema) -
 
 
 def _names(rule: Rule) -> set[str]:
-    return {loosely(token.name) for token in rule.outline.tokens if token.name}
+    usage = Usage(rule.outline, rule.reads)
+    return usage.mentioned | {loosely(column.name) for use in rule.reads for column in usage.columns(use)}
 
 
 def _pinned(own: Sequence[Rule]) -> set[str]:

@@ -1,6 +1,6 @@
 """Keeps a write inside the policy. Its target cannot be swapped for a sub-select, so it is hemmed in instead."""
 
-import re
+from collections.abc import Sequence
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import words
@@ -9,12 +9,13 @@ from spanway_adapters.sql.guard.template import Part, Template, joined
 from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.names import loosely
-from spanway_adapters.sql.scope.reads import ROW_IDS, Rewrite, listed
-from spanway_adapters.sql.scope.ripples import assigned, check_ripples
+from spanway_adapters.sql.scope.narrowing import Condition
+from spanway_adapters.sql.scope.reads import Rewrite
+from spanway_adapters.sql.scope.ripples import assigned, borders_on_withheld, check_ripples
+from spanway_adapters.sql.scope.standins import ROW_IDS, listed
+from spanway_adapters.sql.scope.visits import check_visits
 
 _SYSTEM_COLUMNS = ROW_IDS | words("ctid tableoid xmin xmax cmin cmax")
-# Functions whose values tell in which order the rows were visited.
-_COUNTS_CALLS = re.compile(r"rand|uuid(?!_to)|sys_guid|sysdate|clock_timestamp|timeofday|rownum|nextval")
 _BEFORE_A_VALUE = words("( [ , : = where and or not when then else")
 _BY_SUB_SELECT = "Name one table, and reach the others through sub-selects."
 
@@ -27,12 +28,13 @@ def govern_write(rewrite: Rewrite, target: TableUse) -> tuple[Template | None, s
     check_ripples(rewrite, relation)
     _forbid_replacing(rewrite)
     if not restrictions.on(relation):
-        return None, relation.label if _borders_on_withheld(rewrite, relation) else ""
+        return None, relation.label if borders_on_withheld(rewrite, relation) else ""
     _check_form(rewrite, target, relation)
     if outline.written:
-        _check_storage(rewrite, outline.written, relation)
+        _check_storage(rewrite, relation)
+        _check_qualifiers(rewrite, target, relation)
         _check_masks(rewrite, target, relation)
-        _avoid_telling_indexes(rewrite, target, relation)
+        check_visits(rewrite, outline.written, target)
     rule = listed((each.parts for each in rewrite.rules(relation)), " AND ")
     if rule and outline.written:
         _narrow(rewrite, outline.written, target, rule)
@@ -49,14 +51,6 @@ def _forbid_replacing(rewrite: Rewrite) -> None:
     applies = rewrite.grammar.dialect == "sqlite" and outline.verb != "delete"
     if verb and applies and at(outline.top, outline.top.index(verb) + 1).keyword != "or":
         rewrite.editor.after[verb.index].append(" OR ABORT")
-
-
-def _borders_on_withheld(rewrite: Rewrite, relation: Relation) -> bool:
-    """The error of a foreign key names the other table, and that of a cascade may quote its row."""
-    schema = rewrite.restrictions.schema
-    parents = [schema.relations[key.target] for key in relation.foreign_keys if key.target in schema.relations]
-    children = [child for child, _ in schema.referrers.get(relation.key, ())]
-    return any(map(rewrite.restrictions.hidden, parents)) or any(map(rewrite.restrictions.on, children))
 
 
 def _check_form(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
@@ -81,26 +75,29 @@ def _check_form(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
             raise CallError("denied", message, "Drop what follows.")
 
 
-def _check_storage(rewrite: Rewrite, block: Block, relation: Relation) -> None:
-    """Where a row is stored, how a full-text index ranks it and which row comes first all depend on withheld data."""
+def _check_storage(rewrite: Rewrite, relation: Relation) -> None:
+    """Where a row is stored and how a full-text index ranks it both depend on withheld data."""
     own = {loosely(column.name) for column in relation.columns}
     refused = {token.name for token in rewrite.outline.tokens} & _SYSTEM_COLUMNS - own
     refused |= {"match"} & {token.keyword for token in rewrite.outline.tokens}
-    masked = rewrite.restrictions.masked(relation)
-    if rewrite.restrictions.telling_indexes(relation) or masked & set(relation.primary_key):
-        refused |= {call.parts[-1].name for call in rewrite.outline.calls if _COUNTS_CALLS.match(call.parts[-1].name)}
-    refused |= {"limit"} & block.clauses.keys() if masked else set()
     if refused:
         message = f"Under this policy a write to {relation.label} cannot use {min(refused).upper()}."
         raise CallError("denied", message, "Find the rows with a query, and name them by their key.")
 
 
-def _avoid_telling_indexes(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
-    """An UPDATE can record the order in which it visits rows, or fail by it."""
-    indexes = list(filter(None, rewrite.restrictions.telling_indexes(relation)))
-    if indexes and rewrite.outline.verb == "update":
-        veto = " NOT INDEXED" if rewrite.grammar.dialect == "sqlite" else rewrite.fence.index_veto
-        rewrite.editor.after[target.handle.index].append(veto.format(", ".join(map(rewrite.grammar.quoted, indexes))))
+def _check_qualifiers(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
+    """With its schema in front, the target's name would pass any sub-select that stands in for it."""
+    tokens, declarations = rewrite.outline.tokens, rewrite.outline.declarations
+    owners = {loosely(relation.schema), loosely(rewrite.restrictions.schema.database)}
+    for position, token in enumerate(tokens):
+        qualified = at(tokens, position - 1).keyword == "." and loosely(at(tokens, position - 2).name) in owners
+        if qualified and token not in declarations and loosely(token.name) in _handles(target, relation):
+            message = f"Under this policy a write to {relation.label} cannot put a schema before a column."
+            raise CallError("denied", message, "Write column, or table.column.")
+
+
+def _handles(target: TableUse, relation: Relation) -> set[str]:
+    return {loosely(target.handle.name), loosely(relation.name)}
 
 
 def _check_masks(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
@@ -108,11 +105,11 @@ def _check_masks(rewrite: Rewrite, target: TableUse, relation: Relation) -> None
     tokens, names = rewrite.outline.tokens, rewrite.restrictions.names
     if not (masked := {loosely(name) for name in rewrite.restrictions.masked(relation)}):
         return
-    handles = {loosely(target.handle.name), loosely(relation.name)}
+    handles = _handles(target, relation)
     others = {loosely(use.handle.name) for use in rewrite.outline.tables} - handles - {""}
     if any(token.kind == "string" for token in assigned(rewrite.outline)):
         raise _indirect(relation)
-    declarations = {token for use in rewrite.outline.tables for token in (*use.parts, use.alias)}
+    declarations = rewrite.outline.declarations
     for position, token in enumerate(tokens):
         previous, following = at(tokens, position - 1), at(tokens, position + 1)
         name, owner = loosely(token.name), at(tokens, position - 2) if previous.keyword == "." else None
@@ -150,17 +147,33 @@ def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part]) 
     if row_id := rewrite.fence.row_id:
         if relation.column(row_id):
             raise CallError("denied", f"{relation.label} has a column {row_id}, so its row rule cannot bind a write.")
-        source = rewrite.source(target, relation, also=[row_id])
+        source = rewrite.stand_ins.of(target, also=[row_id])
         before, after = [f"{row_id} IN (SELECT {row_id} FROM ", *source, f" AS {target.handle.text} WHERE "], ")"
     elif target.alias and any(each.qualifies_by(relation.name) for each in rewrite.rules(relation)):
         raise CallError("denied", f"Under this policy a write cannot give {relation.label} an alias.", "Leave it out.")
-    elif rewrite.comparisons.harmless(condition, block):
+    elif not _has_sub_select(rewrite) and rewrite.comparisons.harmless(condition, block):
         before, after = [*rule, " AND ("], ")"
     else:
-        # In a SELECT, MySQL reduces the CASE below and tries the condition on hidden rows, so the count is fenced.
-        fenced = [*rewrite.source(target, relation), f" AS {target.handle.text} WHERE "]
-        rewrite.editor.counted = [*fenced, *rewrite.editor.text(condition)]
-        pushed = rewrite.comparisons.pushed(block, rewrite.editor).get(target, [])
-        before, after = [*listed([rule, *pushed], " AND "), " AND CASE WHEN ", *rule, " THEN ("], ") END"
+        if rewrite.grammar.dialect == "mysql":  # In a SELECT it reduces the CASE below, and tries hidden rows.
+            fenced = [*rewrite.stand_ins.of(target), f" AS {target.handle.text} WHERE "]
+            rewrite.editor.counted = [*fenced, *rewrite.editor.text(condition)]
+        picked = listed([rule, *(each.parts for each in _indexable(rewrite, target))], " AND ")
+        before, after = [*picked, " AND CASE WHEN ", *picked, " THEN ("], ") END"
     rewrite.editor.before[condition[0].index] += [" ", *before]
     rewrite.editor.after[condition[-1].last].append(after)
+
+
+def _indexable(rewrite: Rewrite, target: TableUse) -> Sequence[Condition]:
+    """The comparisons that may meet hidden rows.
+
+    The estimate of the target's rows decides how a sub-select is run, and on MariaDB whether a warning fails an
+    UPDATE. There the caller may name rows by key, which gives an estimate that tells nothing.
+    """
+    narrowing = rewrite.stand_ins.narrowing(target)
+    if rewrite.outline.verb == "delete" and not _has_sub_select(rewrite):
+        return narrowing.conditions
+    return narrowing.by_key(rewrite.restrictions.sorting_key(rewrite.relations[target]), "=", "in")
+
+
+def _has_sub_select(rewrite: Rewrite) -> bool:
+    return any(block is not rewrite.outline.written for block in rewrite.outline.blocks)

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from spanway import exactjson
@@ -57,7 +58,11 @@ class DatabaseTool(Operation[P]):
         return True
 
     async def plan(self, arguments: Arguments, grant: Grant, claims: Claims) -> P:
-        return await self.database.through_gate(grant, lambda gate: self.draft(arguments, gate, claims))
+        draft = partial(self.draft, arguments, claims=claims)
+        plan = await self.database.through_gate(grant, draft)
+        if isinstance(plan, SqlPlan) and plan.statements[0].open_ended and await self.database.has_changed():
+            return await self.database.through_gate(grant, draft)
+        return plan
 
     @abstractmethod
     def draft(self, arguments: Arguments, gate: Gate, claims: Claims) -> P:

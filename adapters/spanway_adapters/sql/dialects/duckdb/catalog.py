@@ -46,6 +46,12 @@ class DuckDbCatalog(QueriedCatalog):
                 schema_name, referenced_table, unnest(referenced_column_names), false
             from duckdb_constraints() where {_HERE} and constraint_type in ('PRIMARY KEY', 'FOREIGN KEY')
         """,
+        unique_texts=f"""
+            select schema_name, table_name, expressions from duckdb_indexes() where {_HERE} and is_unique
+            union all
+            select schema_name, table_name, unnest(constraint_column_names)
+            from duckdb_constraints() where {_HERE} and constraint_type = 'UNIQUE'
+        """,
         # No other process can write to a file that this one has open, but it can between two spells of calls.
         fingerprint=f"""
             select sum(hash(schema_name, table_name, column_name, data_type, is_nullable, comment))

@@ -21,14 +21,16 @@ _CASCADING = f"""
 """
 # A hint may not name an index that is switched off. Each engine runs its own comment and skips the other's.
 _IN_USE = "(true /*!80000 and is_visible = 'YES' */ /*M!100600 and ignored = 'NO' */)"
+_COLUMN = """column_name, column_type, is_nullable, column_key, column_comment,
+    crc32(column_default), crc32(generation_expression)"""
 _SUMS = " union all ".join(
     f"select count(*), sum(crc32(concat_ws(' ', {owner}, {columns})))"
     f" from information_schema.{table} where {owner} {_OWN}"
     for table, owner, columns in (
         ("tables", "table_schema", "table_name, engine, create_options, table_comment"),
-        ("columns", "table_schema", "table_name, column_name, column_type, is_nullable, column_key, column_comment"),
+        ("columns", "table_schema", f"table_name, {_COLUMN}"),
         ("referential_constraints", "constraint_schema", "table_name, constraint_name, update_rule, delete_rule"),
-        ("statistics", "table_schema", f"table_name, index_name, column_name, {_IN_USE}"),
+        ("statistics", "table_schema", f"table_name, index_name, column_name, non_unique, {_IN_USE}"),
         ("views", "table_schema", "table_name, view_definition"),
         ("routines", "routine_schema", "routine_name, sql_data_access, last_altered"),
     )
@@ -93,6 +95,10 @@ class MySqlCatalog(QueriedCatalog):
             select distinct table_schema, table_name, '',
                 cast(concat_ws(' ', partition_expression, subpartition_expression) as char)
             from information_schema.partitions where table_schema {_OWN} and partition_name is not null
+        """,
+        unique_texts=f"""
+            select table_schema, table_name, column_name from information_schema.statistics
+            where table_schema {_OWN} and index_name <> 'PRIMARY' and non_unique = 0
         """,
         fingerprint=_SUMS,
         indexes=f"""

@@ -32,6 +32,8 @@ _FIXED: Mapping[str, Any] = {
 _FOREIGN_MODES = {"ANSI", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "DB2", "MAXDB", "MSSQL", "ORACLE", "POSTGRESQL"}
 # MySQL would cut the result of group_concat at 1,024 bytes, with only a warning.
 _WHOLE_LISTS = "group_concat_max_len = cast(greatest(@@session.group_concat_max_len, 1048576) as unsigned)"
+# MySQL fails to sort a row whose JSON outgrows this, and a row rule adds a sort. It takes the memory only as needed.
+_ROOM_TO_SORT = "sort_buffer_size = cast(greatest(@@session.sort_buffer_size, 16777216) as unsigned)"
 
 # The only way to stop a result is to end the session, so a few unwanted rows are read and dropped instead.
 _SPARE_ROWS, _SPARE_SECONDS = 2000, 0.02
@@ -83,7 +85,8 @@ class MySqlConnection(BlockingConnection):
         kept = ",".join(mode for mode in modes.split(",") if mode not in _FOREIGN_MODES)
         seconds = int(self._backstop_seconds)
         backstop = f"max_statement_time = {seconds}" if self.is_mariadb else f"max_execution_time = {seconds * 1000}"
-        cursor.execute(f"set session sql_mode = '{kept}', session {backstop}, session {_WHOLE_LISTS}")
+        settings = [f"sql_mode = '{kept}'", backstop, _WHOLE_LISTS, *([] if self.is_mariadb else [_ROOM_TO_SORT])]
+        cursor.execute("set " + ", ".join(f"session {setting}" for setting in settings))
         if not self._writes:
             # On the session, because DDL commits its way out of a read-only transaction.
             cursor.execute("set session transaction read only")

@@ -20,9 +20,10 @@ _DEFAULTS = {"application_name": "spanway", "connect_timeout": CONNECT_SECONDS, 
 _REFUSED_LOGIN = ("authentication failed", "no password supplied", 'role "', "pg_hba.conf")
 
 # The guard reads strings as the standard does, and the value readers expect these formats.
+# Compiling pays only where an estimate is true, and under a row rule it is made up.
 _SESSION = """
     set standard_conforming_strings = on; set datestyle = 'ISO'; set intervalstyle = iso_8601;
-    set bytea_output = hex; set extra_float_digits = 3; set client_min_messages = error;
+    set bytea_output = hex; set extra_float_digits = 3; set client_min_messages = error; set jit = off;
     set statement_timeout = {backstop}; set idle_in_transaction_session_timeout = {backstop}
 """
 _NOTICE_A_DEAD_CLIENT = "set client_connection_check_interval = 1000"

@@ -124,6 +124,11 @@ class PostgresCatalog(QueriedCatalog):
             union all
             select n.nspname, c.relname, '', pg_get_partkeydef(c.oid) from {_RELATIONS} where c.relkind = 'p'
         """,
+        unique_texts=f"""
+            select n.nspname, c.relname, substring(pg_get_indexdef(i.indexrelid) from ' USING .*')
+            from {_RELATIONS} join pg_catalog.pg_index i on i.indrelid = c.oid
+            where {_OWN_SCHEMA} and (i.indisunique or i.indisexclusion) and not i.indisprimary
+        """,
         types="""
             select unnest(array[n.nspname || '.' || t.typname, case when pg_type_is_visible(t.oid) then t.typname end])
             from pg_catalog.pg_type t join pg_catalog.pg_namespace n on n.oid = t.typnamespace

@@ -73,6 +73,11 @@ class SqliteCatalog(QueriedCatalog):
             from sqlite_master m cross join pragma_index_list(m.name) i cross join pragma_index_info(i.name) c
             where {_STORED}
         """,
+        unique_texts=f"""
+            select 'main', m.name, case when not i.partial then c.name end
+            from sqlite_master m cross join pragma_index_list(m.name) i cross join pragma_index_info(i.name) c
+            where {_STORED} and i."unique" and i.origin <> 'pk'
+        """,
         fingerprint="pragma schema_version",
         indexes="""
             select i.name, i."unique", c.name from pragma_index_list(:name) i

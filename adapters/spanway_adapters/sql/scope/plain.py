@@ -1,0 +1,147 @@
+"""Finds the statements whose reply is the same under any plan. They need no fence, and keep every index.
+
+Nothing in such a statement can fail on a row, and an ORDER BY that we complete leaves one right answer.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from spanway_adapters.sql.guard.grammars import SET_OPERATORS, words
+from spanway_adapters.sql.guard.outline import Block, Outline, Tokens
+from spanway_adapters.sql.guard.tokens import at, split
+from spanway_adapters.sql.scope.comparisons import Comparisons, Place
+from spanway_adapters.sql.scope.outputs import grouped_columns
+
+PAGING = words("limit offset fetch")
+
+_MOST_TOKENS = 3000  # This bounds our own work.
+_CLAUSES = words("select from where group order") | PAGING
+_AGGREGATES = words("count sum min max avg")
+_JOIN_WORDS = words(". , as on join inner left right full outer cross")
+_DIRECTIONS = words("asc desc nulls first last")
+
+TieBreaker = Place | int
+"""A column, or the number of a result column."""
+
+
+def lone_select(outline: Outline) -> Block | None:
+    """The statement, if it is one SELECT from tables alone, and an ORDER BY or a LIMIT can be added to it."""
+    if outline.verb != "select" or len(outline.blocks) != 1 or outline.ctes or outline.top[0].keyword != "select":
+        return None
+    [block] = outline.blocks
+    keywords = {token.keyword for token in outline.tokens}
+    is_alone = block.items == len(block.tables) and not keywords & (SET_OPERATORS | {"values", "ties"})
+    # MariaDB's OFFSET and FETCH start no clause of their own.
+    is_whole = block.clauses.keys() <= _CLAUSES and (keywords & PAGING <= block.clauses.keys() or "limit" in keywords)
+    return block if is_alone and is_whole else None
+
+
+def has_one_plan(outline: Outline) -> bool:
+    """Whether it only filters, sorts or adds up the rows of one table, which leaves a planner nothing to choose."""
+    block = lone_select(outline)
+    chooses = any(token.keyword in ("group", "distinct", "over") for token in outline.tokens)
+    return block is not None and block.items == 1 and not chooses
+
+
+def tie_breakers(comparisons: Comparisons) -> Sequence[TieBreaker] | None:
+    """What its ORDER BY must end with. None unless the statement is plain."""
+    outline = comparisons.outline
+    if not (block := lone_select(outline)) or len(outline.tokens) > _MOST_TOKENS:
+        return None
+    conditions = [block.clauses.get("where", ()), *(use.on for use in block.tables)]
+    if (
+        any(relation.kind != "table" for relation in comparisons.relations.values())
+        or not _is_only_joins(block)
+        or not all(comparisons.harmless(condition, block) for condition in conditions)
+    ):
+        return None
+    return _Select(comparisons, block).tie_breakers()
+
+
+def _is_only_joins(block: Block) -> bool:
+    """Whether each token of FROM is one that we understand, so that no condition goes unseen."""
+    known = {token for use in block.tables for token in (*use.parts, use.alias, *use.on)}
+    tokens = block.clauses.get("from", ())
+    conditions = sum(token.keyword == "on" for token in tokens) == sum(bool(use.on) for use in block.tables)
+    return conditions and all(token in known or token.keyword in _JOIN_WORDS for token in tokens)
+
+
+@dataclass
+class _Select:
+    comparisons: Comparisons
+    block: Block
+
+    @cached_property
+    def distinct(self) -> bool:
+        return at(self.block.clauses["select"], 0).keyword == "distinct"
+
+    @cached_property
+    def written_items(self) -> Sequence[Tokens]:
+        return split(self.block.clauses["select"][self.distinct :])
+
+    @cached_property
+    def items(self) -> Sequence[Tokens]:
+        return [item[:-2] if at(item, len(item) - 2).keyword == "as" else item for item in self.written_items]
+
+    def keys(self, clause: str) -> list[Tokens]:
+        keys = split(self.block.clauses[clause]) if clause in self.block.clauses else []
+        return [[token for token in key if token.keyword not in _DIRECTIONS] for key in keys]
+
+    def tie_breakers(self) -> Sequence[TieBreaker] | None:
+        parts = [*self.items, *self.keys("order")]
+        if self.distinct or "group" in self.block.clauses or any(map(_is_aggregate, parts)):
+            return self.by_results()
+        return self.by_keys() if all(map(self.is_bare, parts)) else None
+
+    def is_bare(self, item: Tokens) -> bool:
+        """A star, a column or a constant."""
+        is_star = [token.keyword for token in item[-2:]] in (["*"], [".", "*"]) and len(item) in (1, 3)
+        return is_star or (len(item) == 1 and item[0].kind != "symbol") or bool(self.places(item))
+
+    def places(self, item: Tokens) -> list[Place]:
+        return self.comparisons.places(item, self.block)
+
+    def by_keys(self) -> Sequence[Place] | None:
+        places = []
+        for use in self.block.tables:
+            relation = self.comparisons.relations[use]
+            key = self.comparisons.restrictions.sorting_key(relation)
+            if not key:
+                return None
+            places += [(use, column) for column in key]
+        return places
+
+    def by_results(self) -> Sequence[int] | None:
+        """Where rows are merged, each value must be one that does not depend on which row came first."""
+        aliases = {item[-1].name for item in self.written_items if at(item, len(item) - 2).keyword == "as"} - {""}
+        order = [
+            key
+            for key in self.keys("order")
+            if len(key) != 1 or not (key[0].kind == "number" or key[0].name in aliases)
+        ]
+        parts, fixed = [*self.items, *order], grouped_columns(self.block, self.comparisons)
+        if "group" not in self.block.clauses and not any(map(_is_aggregate, parts)):
+            fixed = [place for item in self.items for place in self.places(item)]
+        elif self.distinct:
+            return None
+        if all(map(self.is_bare, self.keys("group"))) and all(self.is_settled(each, fixed) for each in parts):
+            return range(1, len(self.items) + 1) if fixed or "group" in self.block.clauses else ()
+        return None
+
+    def is_settled(self, item: Tokens, fixed: Sequence[Place]) -> bool:
+        if not _is_aggregate(item):
+            return self.is_exact(item) and self.places(item)[0] in fixed
+        argument = item[1].inside[at(item[1].inside, 0).keyword == "distinct" :]
+        return self.is_bare(argument) if item[0].keyword == "count" else self.is_exact(argument)
+
+    def is_exact(self, item: Tokens) -> bool:
+        if not (place := self.comparisons.plain_place(item, self.block)):
+            return False
+        declared = place[1].type
+        return " collate " not in declared and bool(re.fullmatch(self.comparisons.fence.exact_types, declared))
+
+
+def _is_aggregate(item: Tokens) -> bool:
+    return len(item) == 2 and item[0].keyword in _AGGREGATES and item[1].keyword == "("

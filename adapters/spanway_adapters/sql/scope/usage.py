@@ -1,0 +1,60 @@
+"""Which columns of its tables a statement may use. In doubt, it uses all."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from spanway_adapters.sql.guard.outline import Outline, TableUse
+from spanway_adapters.sql.guard.tokens import Token, at
+from spanway_adapters.sql.schema import Column, Relation
+from spanway_adapters.sql.scope.names import loosely
+
+
+@dataclass
+class Usage:
+    outline: Outline
+    relations: Mapping[TableUse, Relation]
+
+    def columns(self, use: TableUse) -> Sequence[Column]:
+        columns = self.relations[use].columns
+        return columns if self.takes_all(use) else [each for each in columns if loosely(each.name) in self.mentioned]
+
+    def takes_all(self, use: TableUse) -> bool:
+        if self.has_star or use.renames_columns or (use.prefix and use.prefix.keyword != "only"):
+            return True
+        # A table's name stands for its whole row, and so it does in `c.to_json`, which is a call.
+        names = {loosely(column.name) for column in self.relations[use].columns}
+        return not self._members.get(loosely(use.handle.name), set()) <= names
+
+    @cached_property
+    def mentioned(self) -> set[str]:
+        return {loosely(token.name) for token in self.outline.tokens if token.name}
+
+    @cached_property
+    def _members(self) -> Mapping[str, set[str]]:
+        """What follows each name after a dot, with an empty text for a name that stands alone."""
+        tokens, declarations = self.outline.tokens, self.outline.declarations
+        found: dict[str, set[str]] = {}
+        for position, token in enumerate(tokens):
+            if token.name and token not in declarations and at(tokens, position - 1).keyword != "as":
+                member = at(tokens, position + 2).name if at(tokens, position + 1).keyword == "." else ""
+                found.setdefault(loosely(token.name), set()).add(loosely(member))
+        return found
+
+    @cached_property
+    def has_star(self) -> bool:
+        tokens = self.outline.tokens
+        return any(
+            token.keyword in ("natural", "columns", "#")
+            or (
+                token.keyword == "*"
+                and at(tokens, position - 1).keyword != "("
+                and _ends_item(at(tokens, position + 1))
+            )
+            for position, token in enumerate(tokens)
+        ) or any("select" not in block.clauses for block in self.outline.blocks if block is not self.outline.written)
+
+
+def _ends_item(following: Token) -> bool:
+    """Tells a star from a multiplication."""
+    return following.kind == "" or following.keyword in (",", ")", "from", "exclude", "replace", "rename", "like")

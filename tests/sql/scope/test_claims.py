@@ -1,0 +1,53 @@
+"""A claim is a value of the type that its rule needs, or the call is denied."""
+
+import pytest
+
+from tests.sql.scope.shop import governed, rows, shop
+
+
+async def test_claims_are_values_of_their_columns_type(engine):
+    database = shop(engine)
+    rules = {
+        "customer": "country in (:lands)",
+        "invoice": "total = :total",
+        "product": "name = :name",
+        "supplier": "upper(name) = :word",
+    }
+    claims = {
+        "lands": ["SE", "UK' or '1'='1", "\\' or 1=1 -- "],
+        "total": "70",
+        "name": 0,
+        "word": 0 if engine.name in ("mysql", "mariadb") else "0",
+    }
+    async with governed(database, claims, row_rules=rules) as client:
+        assert await rows(client, "select id from customer") == [[2]]
+        assert await rows(client, "select id from invoice") == [[3]]
+        assert await rows(client, "select id from product union all select id from supplier") == []
+    async with governed(database, {"lands": [], "total": "abc"}, row_rules=rules) as client:
+        assert await rows(client, "select id from customer") == []
+        assert "wrong type" in (await client.error("db_query", sql="select id from invoice"))["message"]
+        error = await client.error("db_query", sql="select id from product", params={"name": "nut"})
+        assert (error["code"], '"name"' in error["message"]) == ("denied", True)
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_word_is_no_upper_bound(engine):
+    async with governed(shop(engine), {"most": "junk"}, row_rules={"invoice": "total between 0 and :most"}) as client:
+        assert "wrong type" in (await client.error("db_query", sql="select * from invoice"))["message"]
+
+
+@pytest.mark.engines("sqlite", "mariadb")
+@pytest.mark.parametrize("rule", ["total between -1 and :most", "coalesce(total, 0) <= cast(:most as decimal)"])
+async def test_a_bound_is_a_number_however_it_is_spelt(engine, rule):
+    database = shop(engine)
+    for most in ("60", 60.0):
+        async with governed(database, {"most": most}, row_rules={"invoice": rule}) as client:
+            assert await rows(client, "select id from invoice") == [[2], [4], [6]]
+    async with governed(database, {"most": "junk"}, row_rules={"invoice": rule}) as client:
+        assert "wrong type" in (await client.error("db_query", sql="select id from invoice"))["message"]
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_list_is_no_single_value_inside_a_sub_select(engine):
+    async with governed(shop(engine), {"employee": [3, 4]}) as client:
+        assert "wrong type" in (await client.error("db_query", sql="select id from invoice"))["message"]

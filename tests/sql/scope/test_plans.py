@@ -1,0 +1,90 @@
+"""A plan must not show what is hidden, and hiding it must not change an honest answer."""
+
+import pytest
+
+from tests.sql.scope.shop import crowded_shop, governed, rows, shop
+
+SHOW_THE_PLAN = [
+    "select memo, id from invoice order by 1",
+    "select customer_id from invoice where total < 7 limit 5",
+    "select upper(memo) from invoice where total = 70 or memo = 'c' limit 5",
+    "select count(id), min(rep_id) from customer group by country",
+    "select c.id, i.id from invoice i join customer c on c.id = i.customer_id where c.name = 'Ada'",
+    "select abs(p.id), c.id from product p cross join customer c where c.name = 'Ada' and c.country = 'UK'",
+    "select (select id from invoice where customer_id > 4 limit 1)",
+]
+KINDS = {
+    "postgresql": "a mood, b json, c numeric(6, 2), d char(3), e int[], f timestamptz, g bit(2), h point, i money",
+    "duckdb": "a enum('low', 'high'), b json, c decimal(6, 2), d struct(x int), e int[], f timestamptz, g blob",
+    "sqlite": "a text collate nocase, b json, c numeric, d blob, e real, f datetime, g",
+    "mysql": "a enum('low', 'high'), b json, c decimal(6, 2), d char(3), e float, f datetime(3), g bit(2), h set('x')",
+}
+VALUES = {
+    "postgresql": "'[1]', 1.5, 'a', '{1}', '2020-01-01', B'10', '(1,2)', 3",
+    "duckdb": "'[1]', 1.5, {'x': 1}, [1], '2020-01-01', 'a'",
+    "sqlite": "'[1]', 1.5, x'00', 0.1, '2020-01-01', 7",
+    "mysql": "'[1]', 1.5, 'a', 0.1, '2020-01-01', b'10', 'x'",
+}
+
+
+async def test_rows_come_in_one_order_whatever_is_hidden(engine):
+    async with governed(crowded_shop(engine, 0)) as one, governed(crowded_shop(engine, 1)) as other:
+        for sql in SHOW_THE_PLAN:
+            assert await rows(one, sql) == await rows(other, sql), sql
+
+
+@pytest.mark.parametrize("key", ["primary key", ""])
+async def test_values_keep_their_types(engine, serving, key):
+    family = "mysql" if engine.name == "mariadb" else engine.name
+    database = engine.create(
+        *["create type mood as enum ('low', 'high')"] * (family == "postgresql"),
+        f"create table thing (id integer {key}, {KINDS[family]})",
+        f"insert into thing values (1, 'high', {VALUES[family]}), (2, 'low', {VALUES[family]})",
+    )
+    statements = [
+        "select t.* from thing t join (select 1 as n) o on n = 1 order by a",
+        "select abs(id) from (select * from thing) t where c = '1.50' and (a = 'low' or id = '1') order by a desc",
+    ]
+    statements += ["select id from (select * from thing) t where a = 'LOW'"] * (family in ("sqlite", "mysql"))
+    async with serving(database) as plain, serving(database, row_rules={"thing": "id > 0"}) as ruled:
+        for sql in statements:
+            assert await rows(ruled, sql) == await rows(plain, sql) != [], sql
+
+
+async def test_no_row_is_lost_past_the_estimate(engine):
+    digits = "(" + " union all ".join(f"select {digit} as d" for digit in range(11)) + ")"
+    numbers = " + ".join(f"{11**place} * d{place}.d" for place in range(5))
+    fill = f"insert into many select {numbers} from {', '.join(f'{digits} d{place}' for place in range(5))}"
+    database = engine.create("create table many (id integer primary key)", fill)
+    async with governed(database, mask={}, exclude=[], row_rules={"many": "id >= :employee"}) as client:
+        assert await rows(client, "select count(distinct abs(id)) from many") == [[11**5 - 3]]
+
+
+async def test_an_order_or_a_limit_that_we_add_keeps_the_callers_own(engine):
+    answers = {
+        "select id from invoice order by total desc": [[1], [3], [2], [4]],
+        "select id from invoice limit 2 offset 1;": [[2], [3]],
+        "select abs(id) from invoice where total > 60 -- a note": [[1], [3]],
+        "select distinct customer_id from invoice order by 1 desc": [[3], [2], [1]],
+        "select customer_id, count(*) as n from invoice group by 1 order by n desc limit 1": [[1, 2]],
+        "select count(*) from invoice group by customer_id order by customer_id": [[2], [1], [1]],
+    }
+    if engine.name in ("postgresql", "mariadb"):
+        answers["select customer_id from invoice order by 1 fetch first 1 rows with ties"] = [[1], [1]]
+        answers["select id from invoice offset 1 rows fetch next 1 rows only"] = [[2]]
+    if engine.name not in ("sqlite", "mariadb"):
+        answers["(with c as (select id from invoice) select max(id) from c)"] = [[4]]
+    async with governed(shop(engine)) as client:
+        for sql, wanted in answers.items():
+            assert await rows(client, sql) == wanted, sql
+    async with governed(shop(engine), limits={"rows": 3}) as client:
+        for sql in ("select id from invoice", "select abs(id) from invoice"):
+            assert "truncated" in (await client.call("db_query", sql=sql)).notices
+
+
+@pytest.mark.engines("mysql")
+async def test_a_large_document_can_be_sorted(engine):
+    fill = "insert into page values (json_array(repeat('a', 900000))), ('[]')"
+    database = engine.create("create table page (body json)", fill)
+    async with governed(database, mask={}, exclude=[], row_rules={"page": "body is not null"}) as client:
+        assert sorted(await rows(client, "select json_length(body) from page")) == [[0], [1]]

@@ -30,7 +30,7 @@ def private_home(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def forgotten_secrets(monkeypatch):
     """One test's password must not be struck from another test's results."""
-    monkeypatch.setattr(redaction, "_lasting", set())
+    monkeypatch.setattr(redaction, "_lasting", {})
     monkeypatch.setattr(redaction, "_passing", {})
     monkeypatch.setattr(redaction, "_longest_first", ())
 

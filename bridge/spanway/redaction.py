@@ -1,26 +1,20 @@
 """The last line of defence for secrets: whatever is remembered here is struck from logs, errors and records."""
 
-import json
+import re
 import threading
 from typing import Any
-from urllib.parse import quote, quote_plus
+from urllib.parse import unquote, unquote_plus
 
-HIDDEN = "***"
+from spanway.echoes import SHORTEST, Echo
 
-# Striking a shorter string would garble ordinary words, and so spell the secret out.
-SHORTEST = 6
-_MOST_PASSING = 512
+SECRET_PARAMETER = re.compile(r"[?&][\w.-]*(?:passw|pwd|secret|token|key|sig)\w*=([^&#]*)", re.IGNORECASE)
+_LOGIN = re.compile(r"[a-z][\w+.-]*://[^/:]*:([^/]*)@", re.IGNORECASE)
+_MOST_PASSING = 256
 
 _lock = threading.Lock()
-_lasting: set[str] = set()
-_passing: dict[str, None] = {}
-_longest_first: tuple[str, ...] = ()
-
-
-def spellings(secret: str) -> set[str]:
-    """The ways a secret is commonly written down: plain, in a URL, and inside a JSON string."""
-    escaped = json.dumps(secret)[1:-1]
-    return {secret, quote(secret, safe=""), quote_plus(secret), escaped, escaped.replace("/", "\\/")}
+_lasting: dict[str, Echo] = {}
+_passing: dict[str, Echo] = {}
+_longest_first: tuple[Echo, ...] = ()
 
 
 def remember(secret: str, *, lasting: bool = True) -> None:
@@ -29,19 +23,23 @@ def remember(secret: str, *, lasting: bool = True) -> None:
     if len(secret) < SHORTEST:
         return
     with _lock:
-        if lasting:
-            _lasting.update(spellings(secret))
-        else:
-            _passing.update(dict.fromkeys(spellings(secret)))
-            for oldest in list(_passing)[:-_MOST_PASSING]:
-                del _passing[oldest]
-        _longest_first = tuple(sorted({*_lasting, *_passing}, key=len, reverse=True))
+        (_lasting if lasting else _passing).setdefault(secret, Echo(secret, anywhere=True))
+        for oldest in list(_passing)[:-_MOST_PASSING]:
+            del _passing[oldest]
+        known = _lasting | _passing
+        _longest_first = tuple(known[each] for each in sorted(known, key=len, reverse=True))
+
+
+def remember_url(text: str) -> None:
+    """Strike the password of a URL, and each of its parameters that is named like a secret."""
+    for written in (*_LOGIN.findall(text), *SECRET_PARAMETER.findall(text)) if "://" in text else ():
+        for secret in {written, unquote(written), unquote_plus(written)}:
+            remember(secret)
 
 
 def scrub(text: str) -> str:
-    for secret in _longest_first:
-        if secret in text:
-            text = text.replace(secret, HIDDEN)
+    for echo in _longest_first:
+        text = echo.strike(text)
     return text
 
 

@@ -2,7 +2,6 @@
 
 import re
 from datetime import timedelta
-from urllib.parse import parse_qs, unquote, urlsplit
 
 from pydantic import Field, field_validator
 
@@ -21,13 +20,6 @@ def parse_span(text: str) -> timedelta:
     return timedelta(**{_UNITS[match[2][0].lower()]: int(match[1])})
 
 
-def remember_password(url: str) -> None:
-    """Have the password in `url` struck from logs, wherever the URL carries it."""
-    parts = urlsplit(url)
-    for password in (unquote(parts.password or ""), *parse_qs(parts.query).get("password", ())):
-        redaction.remember(password)
-
-
 class AuditSettings(Section):
     url: str | None = Field(
         None, repr=False, description="sqlite:///PATH or a PostgreSQL URL; a file in the user's state folder if absent."
@@ -40,7 +32,7 @@ class AuditSettings(Section):
         if url is not None:
             if not _STORE.fullmatch(url):
                 raise ValueError("The audit is kept in sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE")
-            remember_password(url)
+            redaction.remember_url(url)
         return url
 
     @field_validator("retention")

@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from ipaddress import ip_address
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
@@ -11,21 +10,15 @@ from pydantic import AfterValidator, Field, SecretStr, field_validator, model_va
 
 from spanway.config.sources import Secret, Section
 from spanway.errors import KeyPath
+from spanway.loopback import is_loopback
 
 
 def require_secure(url: str) -> str:
     """Whoever can alter what comes from an issuer can sign in as anyone, so plain HTTP is for loopback only."""
     parts = urlsplit(url)
-    if parts.hostname and (parts.scheme == "https" or (parts.scheme == "http" and _is_loopback(parts.hostname))):
+    if parts.hostname and (parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname))):
         return url
     raise ValueError("An issuer and its keys need an https:// URL; http:// works on loopback only")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 SecureUrl = Annotated[str, AfterValidator(require_secure)]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from spanway import redaction
 from spanway.config.reading import read_text
@@ -13,9 +13,7 @@ from spanway.errors import ConfigError, KeyPath
 
 REFERENCE = re.compile(r"\$\$\{|\$\{([^}]*)(\}?)")
 _VARIABLE = re.compile(r"([A-Za-z_]\w*)(?::-(.*))?", re.DOTALL)
-_LOGIN = re.compile(r"[a-z][\w+.-]*://[^/:]*:([^/]*)@", re.IGNORECASE)
 _BEFORE_LOGIN = re.compile(r"[a-z][\w+.-]*://[^/]*", re.IGNORECASE)
-_SECRET_PARAMETER = re.compile(r"[?&][\w.-]*(?:passw|pwd|secret|token|key|sig)\w*=([^&#]*)", re.IGNORECASE)
 
 
 class Expansion:
@@ -34,7 +32,7 @@ class Expansion:
             text = REFERENCE.sub(self._replace, value)
         except ConfigError as error:
             raise ConfigError(error.message, error.hint, at=at) from None
-        _remember_secrets_of_url(text)
+        redaction.remember_url(text)
         return text
 
     def _replace(self, reference: re.Match[str]) -> str:
@@ -66,11 +64,4 @@ def _is_part_of_login(reference: re.Match[str]) -> bool:
     after = REFERENCE.sub("x", reference.string[reference.end() :])
     if _BEFORE_LOGIN.fullmatch(before):
         return "@" in after.partition("/")[0]
-    return "://" in before and any(found.end() == len(before) for found in _SECRET_PARAMETER.finditer(before))
-
-
-def _remember_secrets_of_url(text: str) -> None:
-    if "://" in text:
-        for secret in (*_LOGIN.findall(text), *_SECRET_PARAMETER.findall(text)):
-            redaction.remember(secret)
-            redaction.remember(unquote(secret))
+    return "://" in before and any(found.end() == len(before) for found in redaction.SECRET_PARAMETER.finditer(before))

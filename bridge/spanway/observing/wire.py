@@ -7,8 +7,9 @@ from typing import Any, Literal
 from spanway import exactjson
 from spanway.config.sources import Mask
 from spanway.dispatch.ledger import for_arguments
+from spanway.echoes import HIDDEN
 from spanway.policy.masking import applies, mask_value
-from spanway.redaction import HIDDEN, scrub_value
+from spanway.redaction import scrub_value
 
 _logger = logging.getLogger("spanway.wire")
 

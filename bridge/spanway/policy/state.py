@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from spanway.config.audit import remember_password
+from spanway import redaction
 from spanway.errors import CallError, ConfigError
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def check_rate(text: str) -> str:
 def check_state_url(url: str) -> str:
     if urlsplit(url).scheme not in ("redis", "rediss"):
         raise ValueError("state is the URL of a Redis server, such as redis://cache:6379, or rediss:// for TLS")
-    remember_password(url)
+    redaction.remember_url(url)
     return url
 
 

@@ -9,9 +9,9 @@ from typing import Any
 from spanway import exactjson
 from spanway.abandoning import in_thread
 from spanway.config.sources import Limits, Mask
+from spanway.echoes import HIDDEN
 from spanway.errors import CallError
 from spanway.policy import masking
-from spanway.redaction import HIDDEN
 from spanway.results import Binary, Json, Result, Text
 from spanway.shaping.budget import Cut, fit, fit_text
 from spanway.shaping.continuation import Step, after_cuts, next_page, unseen

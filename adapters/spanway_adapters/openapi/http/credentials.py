@@ -11,8 +11,8 @@ from urllib.parse import quote, unquote_plus
 from spanway import exactjson, redaction
 from spanway.adapter import Caller, CallError, Credential
 from spanway.config.sources import header_secrets
+from spanway.echoes import Echo, echoes_of
 from spanway_adapters.openapi.document.model import Place
-from spanway_adapters.openapi.http.echoes import Echo, echoes_of
 from spanway_adapters.openapi.http.messages import Outgoing, Reply
 from spanway_adapters.openapi.http.tokens import Tokens
 

@@ -11,6 +11,7 @@ from urllib.parse import quote_plus, urlencode
 from spanway import exactjson, redaction
 from spanway.adapter import Caller, CallError
 from spanway.config.sources import OAuth2, TokenExchange
+from spanway.echoes import HIDDEN
 from spanway_adapters.openapi import media, urls
 from spanway_adapters.openapi.http.messages import BrokenError, Outgoing, Reply
 from spanway_adapters.openapi.http.network import Network
@@ -147,7 +148,7 @@ def _life(answer: dict[str, Any], otherwise: float) -> float:
 
 def _refusal(issuer: Issuer, status: int, answer: dict[str, Any], subject: str) -> CallError:
     said = ": ".join(str(answer[key]) for key in ("error", "error_description") if key in answer)
-    said = brief(redaction.scrub(said.replace(subject, redaction.HIDDEN) if subject else said), 200)
+    said = brief(redaction.scrub(said.replace(subject, HIDDEN) if subject else said), 200)
     message = f"The token endpoint at {urls.origin(issuer.token_url)} gave no token: {status} {said}".rstrip(" .") + "."
     if status >= 500 or status == 429:
         return CallError("unavailable", message, "Try again later.")

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from spanway.abandoning import checkpoint
 from spanway.config.sources import Detector
-from spanway.redaction import HIDDEN
+from spanway.echoes import HIDDEN
 
 _AT = r"@|%40|&#0*64;|&#x0*40;|&commat;|\\u0040"
 _ANY_AT = re.compile(_AT)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from spanway.redaction import HIDDEN
+from spanway.echoes import HIDDEN
 
 Trail = tuple[str, ...]
 _STEP = re.compile(r"[^.\[\]]+")

@@ -9,9 +9,9 @@ from xml.dom import minidom
 from xml.parsers.expat import ExpatError
 
 from spanway import exactjson
+from spanway.echoes import HIDDEN
 from spanway.policy.masking.fields import Trail
 from spanway.policy.masking.masker import Masker
-from spanway.redaction import HIDDEN
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 

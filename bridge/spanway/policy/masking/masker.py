@@ -8,9 +8,9 @@ import msgspec
 from spanway import exactjson
 from spanway.abandoning import checkpoint
 from spanway.config.sources import Mask
+from spanway.echoes import HIDDEN, Echo
 from spanway.policy.masking import detection
 from spanway.policy.masking.fields import Fields, Trail
-from spanway.redaction import HIDDEN, spellings
 from spanway.tables import is_table
 
 _fields = lru_cache(maxsize=256)(Fields)
@@ -52,8 +52,8 @@ class Masker:
 
     def remark(self, text: str) -> str:
         """Mask what is said about a reply, such as its Location, which may repeat a value that was masked in it."""
-        for echo in sorted((form for value in self._hidden for form in spellings(value)), key=len, reverse=True):
-            text = text.replace(echo, HIDDEN)
+        for value in sorted(self._hidden, key=len, reverse=True):
+            text = Echo(value, anywhere=True).strike(text)
         return self.string(text)
 
     def value(self, value: Any, trail: Trail = (), name: str = "") -> Any:

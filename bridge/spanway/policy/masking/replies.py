@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from spanway.config.sources import Mask
+from spanway.echoes import HIDDEN
 from spanway.errors import CallError
 from spanway.policy.masking.formats import mask_text
 from spanway.policy.masking.masker import Masker
-from spanway.redaction import HIDDEN
 from spanway.results import Binary, Json, Result, Text
 
 

@@ -14,12 +14,13 @@ from spanway.audit import Record
 from spanway.config.auth import AuthSettings
 from spanway.config.models import Config
 from spanway.deployment import Deployment
+from spanway.loopback import is_loopback
 from spanway.observing.metrics import Metrics
 from spanway.policy.grants import Caller
 from spanway.protocol.auth import Authenticator, Refusal
 from spanway.protocol.handlers import CALLER
 from spanway.protocol.http.exchange import Exchange
-from spanway.protocol.http.fence import Fence, is_loopback
+from spanway.protocol.http.fence import Fence
 
 _ANONYMOUS = Caller("http:anonymous")
 

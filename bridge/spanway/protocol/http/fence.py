@@ -1,10 +1,10 @@
 """Which Host and Origin headers are accepted. This is what stops a web page from reaching a local server."""
 
 from functools import lru_cache
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from spanway.config.models import Http
+from spanway.loopback import address_of, is_loopback
 
 
 class Fence:
@@ -17,7 +17,7 @@ class Fence:
 
     def admits_host(self, host: str) -> bool:
         """An address is always fine: DNS rebinding needs a name."""
-        return _hostname(host) in self._hosts or _is_address(_hostname(host))
+        return _hostname(host) in self._hosts or address_of(_hostname(host)) is not None
 
     def admits_origin(self, origin: str) -> bool:
         origin = origin.lower()
@@ -27,22 +27,8 @@ class Fence:
 
 
 @lru_cache(maxsize=256)
-def is_loopback(host: str) -> bool:
-    return ip_address(host.removeprefix("::ffff:")).is_loopback if _is_address(host) else host == "localhost"
-
-
-@lru_cache(maxsize=256)
 def _hostname(host: str) -> str:
     try:
         return "" if set(host) & set("@/\\?# ") else urlsplit(f"//{host}").hostname or ""
     except ValueError:
         return ""
-
-
-@lru_cache(maxsize=256)
-def _is_address(host: str) -> bool:
-    try:
-        ip_address(host.removeprefix("::ffff:"))
-    except ValueError:
-        return False
-    return True

@@ -17,8 +17,8 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from spanway.config.models import Config, ListenerTls
 from spanway.deployment import Deployment
 from spanway.errors import ConfigError, SpanwayError
+from spanway.loopback import is_loopback
 from spanway.protocol.http.app import HttpApp
-from spanway.protocol.http.fence import is_loopback
 from spanway.signals import on_signals
 
 logger = logging.getLogger(__name__)

@@ -13,6 +13,18 @@ SHOW_THE_PLAN = [
     "select abs(p.id), c.id from product p cross join customer c where c.name = 'Ada' and c.country = 'UK'",
     "select (select id from invoice where customer_id > 4 limit 1)",
 ]
+_MYSQL = [
+    "select total as first, 1e-18 as last from invoice where id in (5, 9999) and total > 899 order by first div last",
+    "select id from invoice where id = 5 and memo = 0xff",
+    "select count(*) from invoice limit 1 rows examined 100",
+]
+LOOK_PLAIN = {
+    "postgresql": [
+        "select i.id, (row(row_number() over ())).* from invoice i join customer c on c.id = i.customer_id",
+    ],
+    "mysql": _MYSQL,
+    "mariadb": _MYSQL,
+}
 KINDS = {
     "postgresql": "a mood, b json, c numeric(6, 2), d char(3), e int[], f timestamptz, g bit(2), h point, i money",
     "duckdb": "a enum('low', 'high'), b json, c decimal(6, 2), d struct(x int), e int[], f timestamptz, g blob",
@@ -31,6 +43,38 @@ async def test_rows_come_in_one_order_whatever_is_hidden(engine):
     async with governed(crowded_shop(engine, 0)) as one, governed(crowded_shop(engine, 1)) as other:
         for sql in SHOW_THE_PLAN:
             assert await rows(one, sql) == await rows(other, sql), sql
+        for sql in LOOK_PLAIN.get(engine.name, ()):
+            assert (await one.call("db_query", sql=sql)).text == (await other.call("db_query", sql=sql)).text, sql
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_table_after_in_is_a_join(engine):
+    found = []
+    for value in (1, 2):
+        database = engine.create(
+            "create table ids as select generate_series(60, 1, -1)",
+            "create table t (id integer primary key, rep integer, v integer)",
+            "insert into t select n, 3, 1 from generate_series(1, 300) n",
+            f"insert into t select n, 4, {value} from generate_series(1000, 9000) n",
+            "analyze",
+        )
+        async with governed(database, mask={}, exclude=[], row_rules={"t": "rep = :employee"}) as client:
+            found.append(await rows(client, "select id from t where v = 1 and id in (table ids)"))
+    assert found[0] == found[1]
+
+
+@pytest.mark.engines("sqlite", "mariadb")
+async def test_rows_that_no_key_tells_apart_do_not_come_in_masked_order(engine):
+    table = "create table note (body text, team integer, pin integer not null unique, code text {})"
+    table, start, found = table.format("primary key" * (engine.name == "sqlite")), "x" * 1100, []
+    for first, second in ((1, 2), (2, 1)):
+        fill = f"insert into note values ('{start}a', 1, {first}, null), ('{start}b', 1, {second}, null)"
+        database = engine.create(table, "create index by_team on note (team, pin)", fill)
+        async with governed(database, mask={"columns": ["note.pin"]}, exclude=[], row_rules={}) as client:
+            found.append(
+                [await rows(client, f"select {item} from note where team = 1") for item in ("body", "hex(body)")]
+            )
+    assert found[0] == found[1]
 
 
 @pytest.mark.parametrize("key", ["primary key", ""])

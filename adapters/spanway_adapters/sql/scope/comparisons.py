@@ -62,6 +62,7 @@ class Comparison:
     place: Place
     operator: str
     operand: Tokens
+    numeric: bool
 
 
 @dataclass
@@ -78,10 +79,13 @@ class Comparisons:
         parts, names = dotted(reference), self.restrictions.names
         if not parts or 2 * len(parts) - 1 != len(reference):
             return []
+        known = [use for use in block.tables if use in self.relations and not (use.renames_columns or use.in_history)]
+        merges = any(token.keyword in ("using", "natural") for token in block.clauses.get("from", ()))
+        if len(parts) == 1 and merges and len(known) < block.items:
+            return []  # It may stand for a sub-select's column too.
         return [
             (use, column)
-            for use in block.tables
-            if use in self.relations and not use.renames_columns
+            for use in known
             if len(parts) == 1 or names.written(parts[-2]) == names.written(use.handle)
             if (column := names.column(self.relations[use], parts[-1]))
         ]
@@ -120,11 +124,12 @@ class Comparisons:
             constants = list(split(right[0].inside))
         place = self.plain_place(left, block)
         if place and all(self._fits(constant, place[1]) for constant in constants):
-            return Comparison(place, operator, right)
+            return Comparison(place, operator, right, all(self._sort(each) == "number" for each in constants))
         return None
 
     def _fits(self, constant: Tokens, column: Column) -> bool:
         strict = self.fence.casts_columns or (self.fence.strict_writes and self.outline.verb != "select")
+        strict = strict or (self.fence.strict_texts and column.kind in _FITS["text"])
         sort = self._sort(constant)
         return sort is not None and (not strict or column.kind in _FITS[sort])
 

@@ -1,6 +1,7 @@
 """Refuses the ways to governed data that do not pass through a table's name: functions, variables and types."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from spanway.errors import CallError, did_you_mean
 from spanway_adapters.sql.guard.grammars import words
@@ -27,6 +28,8 @@ def check_detours(outline: Outline, functions: Iterable[Use], restrictions: Rest
         raise CallError("denied", message, "Write a SELECT, or use describe_table.")
     if dialect == "mysql" and any(token.keyword == "@@" for token in outline.tokens):
         raise CallError("denied", "The policy closes the server's variables.")
+    if ("rows", "examined") in pairwise(token.keyword for token in outline.tokens):
+        raise CallError("denied", "ROWS EXAMINED counts hidden rows too.", "Use LIMIT alone.")
     if dialect == "sqlite":
         _check_table_functions(outline, restrictions)
     if dialect == "postgres":

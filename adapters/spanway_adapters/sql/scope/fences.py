@@ -35,6 +35,8 @@ class Fence:
     """A comparison may cast the column to the constant's type, and fail."""
     strict_writes: bool = False
     """In a write, comparing values of different kinds may fail."""
+    strict_texts: bool = False
+    """Comparing a text with a constant of another kind, such as 0xff, may fail once a row has been looked up."""
     exact_types: str = "(?!)"
     """Those whose equal values look alike and whose sums are exact, so that the order of reading them cannot show."""
     sort_key: str = "{}::text"
@@ -80,8 +82,9 @@ _MYSQL = Fence(
         f" {_BESIDE_ONE} LIMIT 4294967295) AS capped WHERE spanway_row = 1)"
     ),
     strict_writes=True,
+    strict_texts=True,
     exact_types=r"((tiny|small|medium|big)?int|decimal|date|datetime)\b.*",
-    sort_key="CAST({} AS BINARY)",
+    sort_key="CAST({0} AS BINARY), SHA2(CAST({0} AS BINARY), 256)",  # A sort looks only at the start of a value.
     index_veto=" IGNORE INDEX ({})",
     census_lock=" FOR UPDATE",
 )

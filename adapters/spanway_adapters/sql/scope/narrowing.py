@@ -68,7 +68,7 @@ class _Joins:
             link
             for use in block.tables
             for term in islice(terms(use.on), _MOST_TERMS)
-            if (link := comparisons.link(term, block)) and (link[0][0] is use) != (link[1][0] is use)
+            if (link := comparisons.link(term, block)) and _joins_in_sight(use, link, block)
         ]
         if not any(token.keyword in ("left", "right", "full") for token in block.clauses.get("from", ())):
             links, joins = links + joins, []
@@ -76,7 +76,7 @@ class _Joins:
         self._inner, self._outer = _both_ways(links), _both_ways(joins)
         self._conditions: dict[TableUse, list[Condition]] = {}
         for comparison in filter(None, (comparisons.comparison(term, block) for term in where)):
-            for use, column in self._equal_places(comparison.place):
+            for use, column in self._equal_places(comparison):
                 if parts := self._spelt(comparison, column):
                     self._conditions.setdefault(use, []).append(Condition(column, comparison.operator, parts))
 
@@ -86,23 +86,27 @@ class _Joins:
             hops = _MOST_HOPS if may_look_up and not any(each.kind in _KEY_KINDS for each in self._picked(use)) else 0
             yield use, self._narrowing(use, self._inner + self._outer, {use}, hops)
 
-    def _equal_places(self, start: Place) -> list[Place]:
-        """A column, and the integer columns that the joins make equal to it."""
-        places = [start]
-        if start[1].kind != "integer":
+    def _equal_places(self, comparison: Comparison) -> list[Place]:
+        """Its column, and the integer columns that the joins make equal to it and that read its constants alike."""
+        places, own = [comparison.place], comparison.place[1]
+        if own.kind != "integer":
             return places
         for place in places:
             places += [far for near, far in self._inner if near == place and far not in places]
-        return places + [far for near, far in self._outer if near in places and far not in places]
+        places += [far for near, far in self._outer if near in places and far not in places]
+        widens = comparison.numeric and "int" in own.type.lower()
+        return [each for each in places if each[1].type == own.type or (widens and "int" in each[1].type.lower())]
 
     def _picked(self, use: TableUse) -> list[Column]:
         """The columns that must equal a constant."""
         return [each.column for each in self._conditions.get(use, ()) if each.operator in ("=", "==", "in")]
 
     def _narrowing(self, use: TableUse, links: Sequence[Link], seen: set[TableUse], hops: int) -> Narrowing:
+        # On SQLite the left one of two texts gives the collation, and a lookup may swap them.
+        kinds = _KEY_KINDS if self._comparisons.restrictions.guard.grammar.name == "sqlite" else _KEY_KINDS | {"text"}
         lookups = []
         for (near, column), place in links if hops else ():
-            if near is use and place[0] not in seen and column.kind in _KEY_KINDS | {"text"}:
+            if near is use and place[0] not in seen and column.kind in kinds:
                 seen.add(place[0])
                 further = self._narrowing(place[0], self._inner, seen, hops - 1)
                 lookups += [Lookup(column, place, further)] if self._picked(place[0]) or further.lookups else []
@@ -115,6 +119,14 @@ class _Joins:
         if comparison.operator == "=" and column.kind in _KEY_KINDS | {"text"}:
             return [f"{name} = TRY_CAST(", *self._editor.text(comparison.operand), f" AS {column.type})"]
         return []
+
+
+def _joins_in_sight(use: TableUse, link: Link, block: Block) -> bool:
+    """Whether it links the table of its ON to one that ON can see. Any other name there belongs to an outer SELECT."""
+    earlier, later = sorted((place[0] for place in link), key=lambda each: each.handle.index)
+    between = range(earlier.handle.index, later.handle.index)
+    commas = [token for token in block.clauses.get("from", ()) if token.keyword == "," and token.index in between]
+    return later is use and earlier is not use and not commas
 
 
 def _both_ways(links: Sequence[Link]) -> list[Link]:

@@ -55,7 +55,8 @@ def grouped_columns(block: Block, comparisons: Comparisons) -> list[Place]:
     for number, (name, places) in enumerate(_results(block, comparisons), 1):
         results[str(number)] = results[name] = places
     grouped = []
-    for key in _keys(block.clauses["group"]):
+    clause = block.clauses["group"]
+    for key in _keys(clause[at(clause, 0).keyword in ("all", "distinct") :]):
         result = results.get(key[0].name or key[0].text or "?", []) if len(key) == 1 else []
         grouped += comparisons.places(key, block) or result
     return grouped

@@ -20,7 +20,8 @@ _MOST_TOKENS = 3000  # This bounds our own work.
 _CLAUSES = words("select from where group order") | PAGING
 _AGGREGATES = words("count sum min max avg")
 _JOIN_WORDS = words(". , as on join inner left right full outer cross")
-_DIRECTIONS = words("asc desc nulls first last")
+_PAGING_WORDS = PAGING | words(", all first next row rows only")
+_CONSTANTS = words("number string placeholder")
 
 TieBreaker = Place | int
 """A column, or the number of a result column."""
@@ -32,7 +33,9 @@ def lone_select(outline: Outline) -> Block | None:
         return None
     [block] = outline.blocks
     keywords = {token.keyword for token in outline.tokens}
-    is_alone = block.items == len(block.tables) and not keywords & (SET_OPERATORS | {"values", "ties"})
+    is_alone = block.items == len(block.tables) == len(outline.tables) and not keywords & (
+        SET_OPERATORS | {"values", "ties"}
+    )
     # MariaDB's OFFSET and FETCH start no clause of their own.
     is_whole = block.clauses.keys() <= _CLAUSES and (keywords & PAGING <= block.clauses.keys() or "limit" in keywords)
     return block if is_alone and is_whole else None
@@ -51,9 +54,11 @@ def tie_breakers(comparisons: Comparisons) -> Sequence[TieBreaker] | None:
     if not (block := lone_select(outline)) or len(outline.tokens) > _MOST_TOKENS:
         return None
     conditions = [block.clauses.get("where", ()), *(use.on for use in block.tables)]
+    paging = [token for name in PAGING for token in block.clauses.get(name, ())]
     if (
         any(relation.kind != "table" for relation in comparisons.relations.values())
         or not _is_only_joins(block)
+        or not all(token.kind in _CONSTANTS or token.keyword in _PAGING_WORDS for token in paging)
         or not all(comparisons.harmless(condition, block) for condition in conditions)
     ):
         return None
@@ -85,20 +90,27 @@ class _Select:
     def items(self) -> Sequence[Tokens]:
         return [item[:-2] if at(item, len(item) - 2).keyword == "as" else item for item in self.written_items]
 
-    def keys(self, clause: str) -> list[Tokens]:
-        keys = split(self.block.clauses[clause]) if clause in self.block.clauses else []
-        return [[token for token in key if token.keyword not in _DIRECTIONS] for key in keys]
+    @cached_property
+    def order(self) -> Sequence[Tokens]:
+        """The keys of ORDER BY, but for those that only point at a result column."""
+        aliases = {item[-1].name for item in self.written_items if at(item, len(item) - 2).keyword == "as"} - {""}
+        keys = map(_without_direction, self.keys("order"))
+        return [key for key in keys if len(key) != 1 or not (key[0].kind == "number" or key[0].name in aliases)]
+
+    def keys(self, clause: str) -> Sequence[Tokens]:
+        return split(self.block.clauses[clause]) if clause in self.block.clauses else []
 
     def tie_breakers(self) -> Sequence[TieBreaker] | None:
-        parts = [*self.items, *self.keys("order")]
+        parts = [*self.items, *self.order]
         if self.distinct or "group" in self.block.clauses or any(map(_is_aggregate, parts)):
-            return self.by_results()
+            return self.by_results(parts)
         return self.by_keys() if all(map(self.is_bare, parts)) else None
 
     def is_bare(self, item: Tokens) -> bool:
         """A star, a column or a constant."""
-        is_star = [token.keyword for token in item[-2:]] in (["*"], [".", "*"]) and len(item) in (1, 3)
-        return is_star or (len(item) == 1 and item[0].kind != "symbol") or bool(self.places(item))
+        keywords = [token.keyword for token in item]
+        is_star = keywords == ["*"] or (keywords[1:] == [".", "*"] and bool(item[0].name))
+        return is_star or (len(item) == 1 and item[0].kind in _CONSTANTS) or bool(self.places(item))
 
     def places(self, item: Tokens) -> list[Place]:
         return self.comparisons.places(item, self.block)
@@ -113,22 +125,17 @@ class _Select:
             places += [(use, column) for column in key]
         return places
 
-    def by_results(self) -> Sequence[int] | None:
+    def by_results(self, parts: Sequence[Tokens]) -> Sequence[int] | None:
         """Where rows are merged, each value must be one that does not depend on which row came first."""
-        aliases = {item[-1].name for item in self.written_items if at(item, len(item) - 2).keyword == "as"} - {""}
-        order = [
-            key
-            for key in self.keys("order")
-            if len(key) != 1 or not (key[0].kind == "number" or key[0].name in aliases)
-        ]
-        parts, fixed = [*self.items, *order], grouped_columns(self.block, self.comparisons)
+        fixed = grouped_columns(self.block, self.comparisons)
         if "group" not in self.block.clauses and not any(map(_is_aggregate, parts)):
             fixed = [place for item in self.items for place in self.places(item)]
         elif self.distinct:
             return None
-        if all(map(self.is_bare, self.keys("group"))) and all(self.is_settled(each, fixed) for each in parts):
-            return range(1, len(self.items) + 1) if fixed or "group" in self.block.clauses else ()
-        return None
+        if not all(map(self.is_bare, self.keys("group"))) or not all(self.is_settled(each, fixed) for each in parts):
+            return None
+        numbers = sorted(range(1, len(self.items) + 1), key=lambda number: _is_aggregate(self.items[number - 1]))
+        return numbers if fixed or "group" in self.block.clauses else ()
 
     def is_settled(self, item: Tokens, fixed: Sequence[Place]) -> bool:
         if not _is_aggregate(item):
@@ -145,3 +152,9 @@ class _Select:
 
 def _is_aggregate(item: Tokens) -> bool:
     return len(item) == 2 and item[0].keyword in _AGGREGATES and item[1].keyword == "("
+
+
+def _without_direction(key: Tokens) -> Tokens:
+    if [token.keyword for token in key[-2:]] in (["nulls", "first"], ["nulls", "last"]):
+        key = key[:-2]
+    return key[:-1] if at(key, len(key) - 1).keyword in ("asc", "desc") else key

@@ -13,7 +13,7 @@ from spanway.policy.grants import matches
 from spanway_adapters.sql.guard.grammars import GENERIC, words
 from spanway_adapters.sql.guard.outline import Block, Outline, TableUse
 from spanway_adapters.sql.guard.template import Editor, Template
-from spanway_adapters.sql.guard.tokens import at, dotted
+from spanway_adapters.sql.guard.tokens import at, dotted, split, walk
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.comparisons import Comparisons, Sort
 from spanway_adapters.sql.scope.fences import FENCES
@@ -23,6 +23,7 @@ from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.rules import Rule
 from spanway_adapters.sql.scope.standins import StandIns, listed
 
+_GROUPING_SETS = words("rollup cube grouping")
 _UNGROUPABLE = words("json xml jsonpath point line lseg box path polygon circle")
 
 
@@ -96,6 +97,8 @@ class Rewrite:
         for use in filter(self.replaced.__contains__, block.tables):
             relation, names = self.replaced[use], {column.name for owner, column in grouped if owner is use}
             if relation.primary_key and set(relation.primary_key) <= names - self.restrictions.masked(relation):
+                sets = [key for key in split(block.clauses["group"]) if at(key, 0).keyword in _GROUPING_SETS]
+                names |= {token.name for key in sets for token in walk(key)}  # These must stay null in a subtotal.
                 more = [column for column in self.stand_ins.usage.columns(use) if column.name not in names]
                 handle = self._handle(use)
                 keys = [f"{handle}.{self.grammar.quoted(each.name)}" for each in more if _can_group(each)]

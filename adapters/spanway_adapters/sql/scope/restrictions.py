@@ -73,12 +73,17 @@ class Restrictions:
     def masked(self, relation: Relation) -> frozenset[str]:
         return self.on(relation).masked
 
-    def sorting_key(self, relation: Relation) -> Sequence[Column]:
-        """The primary key, if it is readable and tells all rows apart. It does not bind tables that inherit."""
+    def readable_key(self, relation: Relation) -> Sequence[Column]:
+        """The primary key, unless it is masked or does not bind the tables that inherit."""
         inherited = any(each.kind != "partition" for each in self._descendants(relation))
         if inherited or self.masked(relation) & set(relation.primary_key):
             return ()
         return [column for name in relation.primary_key if (column := relation.column(name))]
+
+    def sorting_key(self, relation: Relation) -> Sequence[Column]:
+        """The same if it tells all rows apart. SQLite lets a key be null."""
+        key = self.readable_key(relation)
+        return () if any(column.nullable for column in key) else key
 
     def telling_indexes(self, relation: Relation) -> list[str]:
         """Those whose order may follow a masked column. One without a name stands for any other cause of order."""

@@ -22,6 +22,8 @@ class Usage:
     def takes_all(self, use: TableUse) -> bool:
         if self.has_star or use.renames_columns or (use.prefix and use.prefix.keyword != "only"):
             return True
+        if use is not self.outline.target and not any(use in block.tables for block in self.outline.blocks):
+            return True  # It is part of a join in brackets, which can have an alias and column names of its own.
         # A table's name stands for its whole row, and so it does in `c.to_json`, which is a call.
         names = {loosely(column.name) for column in self.relations[use].columns}
         return not self._members.get(loosely(use.handle.name), set()) <= names

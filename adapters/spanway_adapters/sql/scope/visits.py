@@ -24,7 +24,7 @@ def check_visits(rewrite: Rewrite, block: Block, target: TableUse) -> None:
     withheld = restrictions.on(relation)
     if not (withheld.rules or restrictions.telling_indexes(relation) or withheld.masked & set(relation.primary_key)):
         return
-    if rewrite.stand_ins.narrowing(target).by_key(restrictions.sorting_key(relation), "="):
+    if rewrite.stand_ins.narrowing(target).by_key(restrictions.readable_key(relation), "="):
         return
     if "limit" in block.clauses:
         raise _refusal(relation, "use LIMIT")

@@ -172,7 +172,7 @@ def _indexable(rewrite: Rewrite, target: TableUse) -> Sequence[Condition]:
     narrowing = rewrite.stand_ins.narrowing(target)
     if rewrite.outline.verb == "delete" and not _has_sub_select(rewrite):
         return narrowing.conditions
-    return narrowing.by_key(rewrite.restrictions.sorting_key(rewrite.relations[target]), "=", "in")
+    return narrowing.by_key(rewrite.restrictions.readable_key(rewrite.relations[target]), "=", "in")
 
 
 def _has_sub_select(rewrite: Rewrite) -> bool:

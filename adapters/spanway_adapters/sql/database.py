@@ -57,11 +57,12 @@ class Database:
         """Look for a change of schema now, unless that is costly and was done lately."""
         await self._watch.recheck()
 
-    async def has_changed(self) -> bool:
-        """Whether a look, made now unless that would slow the calls much, finds another schema."""
-        known = self._watch.known
+    async def is_outdated(self, statement: Statement) -> bool:
+        """Whether a look, made now unless that would slow the calls much, finds another schema than it assumes."""
+        if statement.assumes is None:
+            return False
         await self._watch.recheck(cheap=_UNNOTICED_SECONDS)
-        return self._watch.known is not known
+        return self._watch.known is not statement.assumes
 
     async def gate(self, grant: Grant) -> Gate:
         try:

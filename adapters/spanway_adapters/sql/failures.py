@@ -43,7 +43,7 @@ def outside_rule(confinement: Confinement) -> CallError:
     return CallError(
         "denied",
         f"The write does not fit the types or constraints of {confinement.table}{rule}. Nothing was changed.",
-        "The policy withholds the details. Check the required columns, types and keys with describe_table.",
+        "The policy withholds the details. Check the syntax, and the columns, types and keys with describe_table.",
     )
 
 

@@ -34,10 +34,10 @@ class Gate:
     def read(self, sql: str, values: Values, claims: Claims, author: Author = "caller") -> Statement:
         if self._unguarded(author):
             return Statement.own(sql, values)
-        return _statement(self._admit(sql, values, claims, author, "read"))
+        return self._statement(self._admit(sql, values, claims, author, "read"))
 
     def explain(self, sql: str, values: Values, claims: Claims) -> Statement:
-        return _statement(self._admit(sql, values, claims, "caller", "explain")).after(self.dialect.explain)
+        return self._statement(self._admit(sql, values, claims, "caller", "explain")).after(self.dialect.explain)
 
     def write(self, sql: str, values: Values, claims: Claims, author: Author = "caller") -> Write:
         if self._unguarded(author):
@@ -45,10 +45,10 @@ class Gate:
         admitted = self._admit(sql, values, claims, author, "write")
         for parts in admitted.targets:
             self._check_target(parts, author)
-        census = _statement(admitted.census) if admitted.census else None
+        census = self._statement(admitted.census) if admitted.census else None
         confinement = Confinement(admitted.confined, census, admitted.verb == "insert") if admitted.confined else None
-        counting = _statement(admitted.counting, confinement) if admitted.counting else None
-        return Write(_statement(admitted, confinement), counting)
+        counting = self._statement(admitted.counting, confinement) if admitted.counting else None
+        return Write(self._statement(admitted, confinement), counting)
 
     def _unguarded(self, author: Author) -> bool:
         """The guard knows only the standard's grammar of other engines, and SQLAlchemy writes their own."""
@@ -82,8 +82,6 @@ class Gate:
                 "The operator can move the tables to InnoDB.",
             )
 
-
-def _statement(admitted: Admitted, confinement: Confinement | None = None) -> Statement:
-    return Statement(
-        admitted.pieces, admitted.names, admitted.values, admitted.masked, confinement, admitted.open_ended
-    )
+    def _statement(self, admitted: Admitted, confinement: Confinement | None = None) -> Statement:
+        assumes = self.sight.schema if admitted.open_ended else None
+        return Statement(admitted.pieces, admitted.names, admitted.values, admitted.masked, confinement, assumes)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Self
 
+from spanway_adapters.sql.schema import Schema
+
 Values = Mapping[str, Any]
 """JSON values, and bytes."""
 
@@ -31,8 +33,8 @@ class Statement:
     masked: tuple[str, ...] = ()
     """The masked columns that it reads, as `table.column`."""
     confinement: Confinement | None = None
-    open_ended: bool = False
-    """A change of schema could make it show what the policy withholds."""
+    assumes: Schema | None = None
+    """The schema that it was judged by, if a change to that could make it reach what the policy withholds."""
 
     @classmethod
     def own(cls, sql: str, values: Values | None = None) -> Self:

@@ -17,7 +17,10 @@ async def transact(connection: Connection, statements: Sequence[Statement], limi
     confinement = statements[0].confinement
     try:
         census = confinement and confinement.census
-        await (connection.begin_snapshot() if census else connection.control("BEGIN"))
+        if confinement and census:
+            await connection.begin_snapshot(updates=not confinement.inserts)
+        else:
+            await connection.control("BEGIN")
         before = await _count(connection, census) if census else 0
         rows, affected = Rows(), 0
         for statement in statements:

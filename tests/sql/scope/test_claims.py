@@ -37,7 +37,9 @@ async def test_a_word_is_no_upper_bound(engine):
 
 
 @pytest.mark.engines("sqlite", "mariadb")
-@pytest.mark.parametrize("rule", ["total between -1 and :most", "coalesce(total, 0) <= cast(:most as decimal)"])
+@pytest.mark.parametrize(
+    "rule", ["total between -1 and :most", "abs(total) <= :most", "total <= cast(:most as decimal)"]
+)
 async def test_a_bound_is_a_number_however_it_is_spelt(engine, rule):
     database = shop(engine)
     for most in ("60", 60.0):
@@ -51,3 +53,27 @@ async def test_a_bound_is_a_number_however_it_is_spelt(engine, rule):
 async def test_a_list_is_no_single_value_inside_a_sub_select(engine):
     async with governed(shop(engine), {"employee": [3, 4]}) as client:
         assert "wrong type" in (await client.error("db_query", sql="select id from invoice"))["message"]
+
+
+@pytest.mark.engines("sqlite", "mariadb")
+@pytest.mark.parametrize(
+    "rule",
+    [
+        ":n in (id, customer_id)",
+        ":n in (select id from customer)",
+        "total <= coalesce(:n, 0)",
+        "not invoice.id <> :n",
+        "case when id = :n then 1 end",
+        "exists (select 1 from product p join supplier s on s.id = :n where p.id = invoice.id)",
+    ],
+)
+async def test_a_word_that_starts_like_a_number_is_no_number(engine, rule):
+    async with governed(shop(engine), {"n": "3f2a"}, row_rules={"invoice": rule}) as client:
+        assert "wrong type" in (await client.error("db_query", sql="select id from invoice"))["message"]
+
+
+@pytest.mark.engines("sqlite", "mariadb")
+async def test_a_claim_among_texts_needs_no_cast(engine):
+    rule = ":role = 'boss' or customer_id in (select id from customer where lower(name) = lower(:name) and id > 0)"
+    async with governed(shop(engine), {"role": "clerk", "name": "BO"}, row_rules={"invoice": rule}) as client:
+        assert await rows(client, "select id from invoice") == [[3]]

@@ -28,7 +28,8 @@ async def verified(database, policy, **settings):
         ({"row_rules": {"invoice": "1 = 1 union select 2"}}, ("row_rules", "invoice"), "one condition"),
         ({"row_rules": {"invoice": "1 = 1 limit 1"}}, ("row_rules", "invoice"), "one condition"),
         ({"row_rules": {"invoice": '"totl" <> 0'}}, ("row_rules", "invoice"), 'mean "total"'),
-        ({"row_rules": {"invoice": "abs(total) < :most"}}, ("row_rules", "invoice"), "cast(:most as"),
+        ({"row_rules": {"invoice": "length(memo) < :n"}}, ("row_rules", "invoice"), "cast(:n as"),
+        ({"row_rules": {"invoice": "(id, memo) = (:n, 'a')"}}, ("row_rules", "invoice"), "cast(:n as"),
         ({"row_rules": {"invoice": " "}}, ("row_rules", "invoice"), "cannot be used"),
         ({"row_rules": {"invoice": "load_extension('x')"}}, ("row_rules", "invoice"), "side effects"),
     ],
@@ -64,8 +65,14 @@ async def test_gaps_are_reported(engine):
 @pytest.mark.engines("postgresql")
 @pytest.mark.parametrize(
     ("rule", "warns"),
-    [("memo::int = :n", True), ("cast(memo as int) = :n", True), ("id = cast(:n as int) and id::text > ''", False)],
+    [
+        ("memo::int = :n", True),
+        ("cast(memo as int) = :n", True),
+        ("is_mine(id)", True),
+        ("id = cast(:n as int) and id::text > ''", False),
+    ],
 )
-async def test_a_rule_that_can_fail_on_a_hidden_row_is_reported(engine, rule, warns):
-    findings = await verified(shop(engine), {"row_rules": {"invoice": rule}})
+async def test_a_rule_that_can_fail_or_reads_unseen_is_reported(engine, rule, warns):
+    function = "create function is_mine(integer) returns boolean stable language sql as 'select true'"
+    findings = await verified(shop(engine, function), {"row_rules": {"invoice": rule}})
     assert [finding.subject for finding in findings] == ["invoice"] * warns

@@ -1,8 +1,12 @@
 """Writes under masks and row rules, judged by what the database holds afterwards."""
 
+import asyncio
+import contextlib
+
 import pytest
 from mcp_types import ElicitResult
 
+from tests.harness import until
 from tests.sql.scope.shop import COLUMNS, RULES, governed, rows, shop
 
 REFUSED = [
@@ -188,6 +192,11 @@ async def test_a_write_cannot_widen_the_callers_own_view(engine):
         ("exists (select 1 from own o where o.item = supplier_id)", "insert into own values (9, 3)", True),
         ("(supplier_id, :employee) in (select * from own)", "update own set item = 2 where item = 1", False),
         ("(supplier_id, :employee) in own", "update own set item = 2 where item = 1", False),
+        ("not supplier_id in (select item from own)", "delete from own where item = 1", False),
+        ("(supplier_id in (select item from own)) = 0", "delete from own where item = 1", False),
+        ("(select count(*) from own o where o.item = supplier_id) = 0", "delete from own where item = 1", False),
+        ("name in (select item from own)", "insert into own values (9, 3)", False),
+        ("id < 0 or (id > 1 and supplier_id in (select item from own))", "insert into own values (9, 3)", True),
         ("supplier_id in (select item from mine)", "insert into own values (2, 3)", False),
         ("supplier_id in (select o.item from own o where o.who = :employee)", "insert into own values (9, 3)", True),
     ],
@@ -295,3 +304,73 @@ async def test_an_index_that_is_switched_off_is_not_named_in_a_hint(engine):
     async with governed(shop(engine, f"create index dormant on supplier (phone, id) {off}"), writes="allow") as client:
         assert await affected(client, "update supplier set name = 'x' where id = 1") == 1
         assert await rows(client, "select name from supplier where id = 1") == [["x"]]
+
+
+@pytest.mark.engines("sqlite")
+async def test_one_arm_of_an_or_does_not_pin_a_column(engine):
+    rules = RULES | {"customer": "rep_id = :employee or id = :employee"}
+    async with governed(shop(engine), writes="allow", row_rules=rules) as client:
+        assert (
+            "trusted" in (await client.error("db_execute", sql="update customer set rep_id = 3 where id = 3"))["hint"]
+        )
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_write_does_not_reach_round_by_inheritance_or_a_partition(engine):
+    database = shop(
+        engine,
+        "create table sale (rep integer, item integer)",
+        "create table old_sale (foreign key (item) references product on delete cascade) inherits (sale)",
+        "create table lot (id int primary key, s int references supplier on delete cascade) partition by list (id)",
+        "create table lot_1 partition of lot for values in (1)",
+        "create table bid (rep integer, lot integer references lot_1 on delete cascade)",
+        "create table former () inherits (customer)",
+    )
+    rules = RULES | dict.fromkeys(("sale", "bid"), "rep = :employee") | {"former": RULES["customer"]}
+    async with governed(database, writes="allow", row_rules=rules) as client:
+        for sql in (
+            "delete from product where id = 1",
+            "delete from supplier where id = 1",
+            "insert into customer (id, name, rep_id) values (20, 'Ed', 3)",
+        ):
+            assert "trusted" in (await client.error("db_execute", sql=sql))["hint"], sql
+
+
+@pytest.mark.engines("sqlite", "postgresql")
+async def test_a_write_is_judged_by_the_schema_that_it_meets(engine):
+    database, asked = shop(engine), []
+
+    async def approve_late(context, params):
+        asked.append(params)
+        database.run("alter table customer rename column email to mail")
+        return ElicitResult(action="accept", content=dict.fromkeys(params.requested_schema["properties"], True))
+
+    async with governed(database, writes="allow") as client:
+        assert await affected(client, "update supplier set name = 'x' where id = 1") == 1
+        kind = "stored" if engine.name == "postgresql" else "virtual"
+        database.run(f"alter table supplier add column low text generated always as (lower(phone)) {kind}")
+        error = await client.error("db_execute", sql="update supplier set name = low where id = 1")
+        assert "masked" in error["message"]
+    async with governed(database, person=approve_late, writes="confirm") as client:
+        await client.error("db_execute", sql="update customer set name = mail where id = 1")
+    assert asked
+    assert database.rows("select name from customer where id = 1") == [["Ada"]]
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_a_row_that_comes_in_meanwhile_cannot_be_moved_out(engine):
+    database = shop(engine)
+    sql = "update invoice set customer_id = 6 where id = 20"
+    async with governed(database, writes="allow") as client:
+        with contextlib.closing(engine.connect(database.name)) as connection:
+            other = connection.cursor()
+            other.execute("begin")
+            other.execute("update invoice set memo = 'busy' where id = 3")
+            other.execute("insert into customer (id, name, rep_id) values (20, 'Ed', 3)")
+            other.execute("insert into invoice values (20, 20, 1, null)")
+            call = asyncio.create_task(client.call("db_execute", sql=sql))
+            await until(lambda: any("count(*)" in (running or "") for running in database.sessions()))
+            await asyncio.sleep(0.2)
+            other.execute("commit")
+        assert "outside its row rule" in (await call).text
+    assert database.rows("select customer_id from invoice where id = 20") == [[20]]

@@ -57,8 +57,8 @@ class Connection(ABC):
     async def control(self, step: Literal["BEGIN", "COMMIT", "ROLLBACK"]) -> None:
         await self.run(Statement((step,)))
 
-    async def begin_snapshot(self) -> None:
-        """Begin a transaction in which no statement sees what others commit meanwhile."""
+    async def begin_snapshot(self, *, updates: bool) -> None:
+        """Begin a transaction in which all statements see the same rows, but for its own changes."""
         await self.control("BEGIN")
 
     @abstractmethod

@@ -48,7 +48,7 @@ class Admitted:
     confined: str = ""
     """The target of a write whose errors could tell of withheld data."""
     open_ended: bool = False
-    """A new column or a redefined view could make it show what the policy withholds."""
+    """A change of schema could make it reach what the policy withholds."""
 
 
 @dataclass(frozen=True, slots=True)

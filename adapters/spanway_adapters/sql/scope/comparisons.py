@@ -20,6 +20,8 @@ Place = tuple[TableUse, Column]
 Link = tuple[Place, Place]
 
 OPERATORS = words("= == <> != < <= > >=")
+KEY_KINDS = words("integer uuid")
+"""Those that have no collation and one spelling for each value."""
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _PLAIN_KINDS = words("integer decimal float boolean text enum uuid date time timestamp")
 _FITS = {"number": words("integer decimal float"), "text": words("text enum uuid"), "other": frozenset()}

@@ -48,7 +48,7 @@ class Fence:
     row_id: str = ""
     """Where CASE does not order what a write's condition does, the pseudo-column by which to pick its rows."""
     census_lock: str = ""
-    """Makes a count see the rows that an UPDATE sees, where those can be newer than the transaction's snapshot."""
+    """Where a count before an UPDATE locks its rows, makes that lock exclusive, so that two writes cannot deadlock."""
 
 
 _POSTGRESQL = Fence(

@@ -8,10 +8,9 @@ from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse
 from spanway_adapters.sql.guard.template import Editor, Part
 from spanway_adapters.sql.schema import Column
-from spanway_adapters.sql.scope.comparisons import Comparison, Comparisons, Link, Place, terms
+from spanway_adapters.sql.scope.comparisons import KEY_KINDS, Comparison, Comparisons, Link, Place, terms
 
 _MOST_TERMS, _MOST_TABLES, _MOST_HOPS = 50, 8, 3  # These bound our own work, and the engine's.
-_KEY_KINDS = words("integer uuid")
 # Where these stand in a FROM list, dropping a row early can change which others match.
 _ORDER_MATTERS = words("asof positional semi anti pivot unpivot sample tablesample")
 
@@ -83,7 +82,7 @@ class _Joins:
     def narrowings(self) -> Iterator[tuple[TableUse, Narrowing]]:
         may_look_up = len(self._block.tables) <= _MOST_TABLES and not self._comparisons.fence.casts_columns
         for use in self._block.tables:
-            hops = _MOST_HOPS if may_look_up and not any(each.kind in _KEY_KINDS for each in self._picked(use)) else 0
+            hops = _MOST_HOPS if may_look_up and not any(each.kind in KEY_KINDS for each in self._picked(use)) else 0
             yield use, self._narrowing(use, self._inner + self._outer, {use}, hops)
 
     def _equal_places(self, comparison: Comparison) -> list[Place]:
@@ -103,7 +102,7 @@ class _Joins:
 
     def _narrowing(self, use: TableUse, links: Sequence[Link], seen: set[TableUse], hops: int) -> Narrowing:
         # On SQLite the left one of two texts gives the collation, and a lookup may swap them.
-        kinds = _KEY_KINDS if self._comparisons.restrictions.guard.grammar.name == "sqlite" else _KEY_KINDS | {"text"}
+        kinds = KEY_KINDS if self._comparisons.restrictions.guard.grammar.name == "sqlite" else KEY_KINDS | {"text"}
         lookups = []
         for (near, column), place in links if hops else ():
             if near is use and place[0] not in seen and column.kind in kinds:
@@ -116,7 +115,7 @@ class _Joins:
         name = self._comparisons.restrictions.guard.grammar.quoted(column.name)
         if not self._comparisons.fence.casts_columns:
             return [f"{name} {comparison.operator} ", *self._editor.text(comparison.operand)]
-        if comparison.operator == "=" and column.kind in _KEY_KINDS | {"text"}:
+        if comparison.operator == "=" and column.kind in KEY_KINDS | {"text"}:
             return [f"{name} = TRY_CAST(", *self._editor.text(comparison.operand), f" AS {column.type})"]
         return []
 

@@ -72,12 +72,13 @@ class Rewrite:
         return replace(self.editor.template(), masked=self._masked(), open_ended=self._is_open_ended())
 
     def _is_open_ended(self) -> bool:
-        """A stand-in lists the columns that we know. Any other table shows a new one, which a mask may cover."""
+        """A stand-in lists the columns that we know. A write's target or any other table has a new one at once."""
         usage, globs = self.stand_ins.usage, self.restrictions.grant.mask.columns
         bare = [use for use in self.relations if use not in self.replaced and any(map(has_magic, globs))]
         labels = {label for use in bare for label in self.relations[use].labels}
         return (
-            any(relation.kind == "view" for relation in self.relations.values())
+            self.outline.target is not None
+            or any(relation.kind == "view" for relation in self.relations.values())
             or any(map(usage.takes_all, bare))
             or matches(globs, [f"{label}.{name}" for label in labels for name in usage.mentioned])
         )

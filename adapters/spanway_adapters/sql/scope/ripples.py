@@ -56,10 +56,10 @@ def _reached(restrictions: Restrictions, relation: Relation, changed: Changed) -
         parent, columns = waiting.pop()
         for child, key in restrictions.schema.referrers.get(parent.key, ()):
             if columns is None or _touches(columns, key.target_columns):
-                yield child, key
+                yield from ((each, key) for each in restrictions.kin(child))
                 if key.cascades and child.key not in seen:
                     seen.add(child.key)
-                    waiting.append((child, None))
+                    waiting += [(each, None) for each in restrictions.kin(child)]
 
 
 def _cascades(rewrite: Rewrite, relation: Relation, changed: Changed) -> bool:

@@ -6,6 +6,8 @@ from spanway.adapter import Finding
 from spanway.errors import CallError, ConfigError, KeyPath, did_you_mean
 from spanway.policy.grants import matches
 from spanway_adapters.sql.guard import Admitted
+from spanway_adapters.sql.guard.outline import Outline
+from spanway_adapters.sql.guard.routines import Reach
 from spanway_adapters.sql.guard.template import Slot, Template, joined
 from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Relation
@@ -63,20 +65,27 @@ def gaps(restrictions: Restrictions) -> Iterator[Finding]:
     """What a policy leaves open or shuts out that its author may not expect."""
     for relation in restrictions.relations:
         yield from _through_foreign_keys(relation, restrictions)
-        if any(_may_fail(text, restrictions) for text in restrictions.on(relation).rules):
-            message = "Its row rule casts or divides. Where that fails on a hidden row, the error can show the value."
-            yield Finding("warning", relation.label, f"{message} Compare a column as it is.", ("row_rules",))
+        for text in restrictions.on(relation).rules:
+            doubts = _doubts(compile_rule(text, relation, restrictions), restrictions)
+            yield from (Finding("warning", relation.label, doubt, ("row_rules",)) for doubt in doubts)
     for relation in restrictions.schema.listed if restrictions.apply else ():
         if not restrictions.hidden(relation) and not restrictions.shows(relation):
             message = "It could show data that the policy withholds. To offer it all the same, list it under trusted."
             yield Finding("skipped", relation.label, message)
 
 
-def _may_fail(rule: str, restrictions: Restrictions) -> bool:
-    """The other engines answer such faults with null or zero."""
-    if restrictions.guard.grammar.dialect not in ("postgres", "duckdb"):
-        return False
-    outline = restrictions.guard.outline(f"select 1 where {rule}")
+def _doubts(rule: Rule, restrictions: Restrictions) -> Iterator[str]:
+    # The other engines answer such faults with null or zero.
+    if restrictions.guard.grammar.dialect in ("postgres", "duckdb") and _may_fail(rule.outline):
+        yield (
+            "Its row rule casts or divides. Where that fails on a hidden row, the error can show the value. "
+            "Compare a column as it is."
+        )
+    if own := next((each for each in rule.functions if not each.builtin and each.reach is not Reach.PURE), None):
+        yield f"Its row rule calls {own}. Exclude the tables that this reads, or a write to one could widen the rule."
+
+
+def _may_fail(outline: Outline) -> bool:
     tokens = outline.tokens
     casts = [(tokens[n - 1], at(tokens, n + 1)) for n, token in enumerate(tokens) if token.keyword == "::"]
     inside = [call.arguments.inside for call in outline.calls if call.parts[-1].name == "cast"]

@@ -5,13 +5,13 @@ that other rows point at: `customer_id IN (SELECT id FROM customer WHERE ...)`. 
 reads.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 
+from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
 from spanway_adapters.sql.guard.tokens import Token, at, dotted, split
 from spanway_adapters.sql.schema import Relation, Schema
-from spanway_adapters.sql.scope.comparisons import terms
+from spanway_adapters.sql.scope.comparisons import KEY_KINDS, terms
 from spanway_adapters.sql.scope.names import loosely, mentions
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.rules import Rule
@@ -20,7 +20,8 @@ from spanway_adapters.sql.scope.usage import Usage
 Changed = set[str] | None
 """The columns that a write changes; None for any of them."""
 
-_NEGATES = re.compile(r" not (in|exists|\() | except | left | right | full ")
+_LOOKUP_CLAUSES = words("select from where union")
+_NOT_IN_A_LOOKUP = words("except intersect left right full anti")
 
 
 def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Changed) -> bool:
@@ -36,6 +37,10 @@ def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Change
                 pinned = set() if table in kin else _pinned(rewrite.rules(relation))
                 if changed is None or changed & _names(rule) - pinned:
                     return True
+            elif uses and any(each.kind != "partition" and each.parents for each in kin):
+                return (
+                    True  # A key does not bind the tables that inherit, so a new parent could be a hidden one's twin.
+                )
             # Where a rule reads its own table, one row could leave as another comes in, unnoticed by the census.
             elif uses and (table in kin or not all(_is_parent(use, relation, table, rule) for use in uses)):
                 return True
@@ -57,7 +62,7 @@ def _names(rule: Rule) -> set[str]:
 def _pinned(own: Sequence[Rule]) -> set[str]:
     """The columns that a table's own rules hold to one value, as in `rep = :me`."""
     pairs = [split(term, "=") for rule in own for term in terms(rule.condition)]
-    fixed = [_column(pair[0]) for pair in pairs if [token.kind for token in pair[-1]] == ["placeholder"]]
+    fixed = [_column(pair[0]) for pair in pairs if [each.kind for side in pair[1:] for each in side] == ["placeholder"]]
     return {loosely(column[-1].name) for column in fixed if column}
 
 
@@ -70,18 +75,46 @@ def _is_parent(use: TableUse, parent: Relation, table: Relation, rule: Rule) -> 
     key = parent.primary_key
     if len(key) != 1 or any(key[0] in each.columns for each in parent.foreign_keys):
         return False
-    if _NEGATES.search(" ".join(token.keyword for token in rule.outline.tokens)):
-        return False
-    others = [read for each, read in rule.reads.items() if each is not use]
-    keys = {loosely(name) for each in (table, *others) for name in each.primary_key}
-    blocks = [block for block in rule.outline.blocks if use in block.tables]
+    others = [table, *(read for each, read in rule.reads.items() if each is not use)]
     return any(
         loosely(own[-1].name) == loosely(key[0])
         and (own[-2].name == use.handle.name if len(own) > 1 else block.items == 1)
-        and loosely(other.name) not in keys
-        for block in blocks
+        and _points_at(parent, other, others)
+        for block in _lookups(rule.condition, rule)
+        if use in block.tables
         for own, other in _equated(block, rule)
     )
+
+
+def _points_at(parent: Relation, name: Token, tables: Sequence[Relation]) -> bool:
+    """Whether a column of that name is no key itself, and can equal only one value of the parent's key."""
+    key = parent.column(parent.primary_key[0])
+    found = [
+        (table, column) for table in tables for column in table.columns if loosely(column.name) == loosely(name.name)
+    ]
+    return bool(found) and all(
+        column.name not in table.primary_key
+        and (
+            any(each.columns == (column.name,) and each.target == parent.key for each in table.foreign_keys)
+            or (key is not None and key.kind == column.kind and key.kind in KEY_KINDS)
+        )
+        for table, column in found
+    )
+
+
+def _lookups(condition: Tokens, rule: Rule) -> Iterator[Block]:
+    """The sub-selects whose rows can only count in favour: plain ones after IN or EXISTS, under AND and OR alone."""
+    for term in terms(condition, words("and or")) if condition else ():
+        keywords, inside = [token.keyword for token in term], term[-1].inside if term else []
+        is_lookup = keywords == ["exists", "("] or (keywords[-2:] == ["in", "("] and _column(term[:-2]))
+        if not is_lookup or any(token.keyword in _NOT_IN_A_LOOKUP for token in inside):
+            continue
+        for block in rule.outline.blocks:
+            selected = block.clauses.get("select", ())
+            is_plain = block.clauses.keys() <= _LOOKUP_CLAUSES and "(" not in [token.keyword for token in selected]
+            if selected and selected[0] in inside and is_plain:
+                yield block
+                yield from _lookups(block.clauses.get("where", ()), rule)
 
 
 def _equated(block: Block, rule: Rule) -> Iterator[tuple[Tokens, Token]]:

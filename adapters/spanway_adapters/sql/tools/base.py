@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 from spanway import exactjson
-from spanway.adapter import Arguments, Claims, Context, Grant, Json, Operation, Plan, Result, Schema
+from spanway.adapter import Arguments, CallError, Claims, Context, Grant, Json, Operation, Plan, Result, Schema
 from spanway_adapters.sql.database import Database
 from spanway_adapters.sql.gate import Gate, Write
 from spanway_adapters.sql.rows import Bounds, Rows
@@ -60,7 +60,7 @@ class DatabaseTool(Operation[P]):
     async def plan(self, arguments: Arguments, grant: Grant, claims: Claims) -> P:
         draft = partial(self.draft, arguments, claims=claims)
         plan = await self.database.through_gate(grant, draft)
-        if isinstance(plan, SqlPlan) and plan.statements[0].open_ended and await self.database.has_changed():
+        if isinstance(plan, SqlPlan) and await self.database.is_outdated(plan.statements[0]):
             return await self.database.through_gate(grant, draft)
         return plan
 
@@ -90,6 +90,9 @@ class StatementTool(DatabaseTool[SqlPlan]):
 
     async def execute(self, plan: SqlPlan, context: Context) -> Result:
         if plan.writes:
+            if context.grant.writes == "confirm" and await self.database.is_outdated(plan.statements[0]):
+                message = "The schema changed while this write awaited its approval. Nothing was changed."
+                raise CallError("unavailable", message, "Send it again.")
             rows = await self.database.write(plan.statements, context)
             returned = {"columns": rows.columns, "rows": rows.rows} if rows.columns else {}
             return Result(Json({"affected": rows.affected, **returned}), notices(plan, rows, "The write succeeded."))

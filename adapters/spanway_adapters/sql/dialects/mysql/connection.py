@@ -98,8 +98,10 @@ class MySqlConnection(BlockingConnection):
             if any(number == _INCOMPLETE_ROLLBACK for _, number, _ in warnings.rows):
                 raise IncompleteRollbackError
 
-    async def begin_snapshot(self) -> None:
-        await self.run(Statement(("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",)))
+    async def begin_snapshot(self, *, updates: bool) -> None:
+        """An UPDATE reads the newest rows and not the snapshot, so then every read must do so, and lock them."""
+        level = "SERIALIZABLE" if updates else "REPEATABLE READ"
+        await self.run(Statement((f"SET TRANSACTION ISOLATION LEVEL {level}",)))
         await self.control("BEGIN")
 
     def _run(self, statement: Statement, bounds: Bounds) -> Rows:

@@ -89,7 +89,7 @@ class PostgresConnection(Connection):
         columns = [(shape.fname(at) or b"").decode(errors="replace") for at in positions]
         return collector.finish(columns, [self._readers[oid] for oid in types], affected)
 
-    async def begin_snapshot(self) -> None:
+    async def begin_snapshot(self, *, updates: bool) -> None:
         await self.run(Statement(("BEGIN ISOLATION LEVEL REPEATABLE READ",)))
 
     async def _exchange(self, statement: Statement, collector: Collector) -> tuple[PGresult | None, int]:

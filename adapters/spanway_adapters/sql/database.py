@@ -111,6 +111,8 @@ class Database:
         except EngineError as error:
             if statement.confinement and error.fault in DATA_FAULTS:
                 raise outside_rule(statement.confinement) from None
+            if statement.confinement and error.fault == "busy":
+                error.message = "The write met another"  # The engine's own words may say on which row.
             if error.fault in ("no table", "no column"):
                 await self._watch.recheck()
             sight = (await self.gate(context.grant)).sight

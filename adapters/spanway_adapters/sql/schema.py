@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -91,8 +91,9 @@ class Schema:
     """All but the engine's own catalogs, whatever the policy hides."""
     routines: Sequence[Sequence[Any]] = ()
     """What the guard asks to know of functions and operators."""
-    types: frozenset[str] = frozenset()
-    """On PostgreSQL, all types but those of tables' rows, as `schema.name` and, where the path finds one, as `name`."""
+    types: Mapping[str, bool] = field(default_factory=dict)
+    """On PostgreSQL, the types that cannot tell of a table, and as false the domains that can. Each is listed as
+    `schema.name` and, where the path finds it, as `name`."""
     case_sensitive: bool = True
     """Whether `"T"` and `"t"`, quoted, are different tables."""
     version: str = ""

@@ -1,12 +1,19 @@
 """A write: one transaction, which is rolled back unless all of it stays within the limits."""
 
 import asyncio
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
 from spanway.adapter import CallError
 from spanway.config.sources import Limits
-from spanway_adapters.sql.dialects.base import STOP_SECONDS, Connection, EngineError, IncompleteRollbackError
+from spanway_adapters.sql.dialects.base import (
+    STOP_SECONDS,
+    Connection,
+    EngineError,
+    IncompleteRollbackError,
+    RestartError,
+)
 from spanway_adapters.sql.failures import outside_rule
 from spanway_adapters.sql.rows import Bounds, Rows
 from spanway_adapters.sql.statement import Statement
@@ -14,6 +21,12 @@ from spanway_adapters.sql.statement import Statement
 
 async def transact(connection: Connection, statements: Sequence[Statement], limits: Limits) -> Rows:
     """The last statement's rows, with the count of all that were changed."""
+    while True:
+        with contextlib.suppress(RestartError):
+            return await _attempt(connection, statements, limits)
+
+
+async def _attempt(connection: Connection, statements: Sequence[Statement], limits: Limits) -> Rows:
     confinement = statements[0].confinement
     try:
         census = confinement and confinement.census

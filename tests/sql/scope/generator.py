@@ -16,7 +16,7 @@ _MYSQL_TRAPS = [
     "{int} + 9223372034707292161 > 0",
     f"'a' regexp concat({_CANARY}, if({{str}} like '%canary%', '(', ''))",
 ]
-_TRAPS = {
+TRAPS = {
     "postgresql": [f"cast({_CANARY} as integer) > 0", "1 / ({int} - 900) = 0", "{int} + 1 > 0", "{str} like 'can\\'"],
     "duckdb": [f"cast({_CANARY} as integer) > 0", "{int} + 1 > 0", "ln(abs({int} - 900)) > 0"],
     "sqlite": [f"json({_CANARY}) is not null", "abs(-9223372036854775807 - ({int} = 900)) > 0"],
@@ -153,7 +153,7 @@ class Generator:
         kind = self.pick(int, int, str)
         column, constant = self.column(kind, columns), self.constant(kind)
         if self.probing and self.chance(0.25):
-            return self.filled(self.pick(*self.pick(_TRAPS[self.probing], _TRAPS[self.probing], _FAULTS)), columns)
+            return self.filled(self.pick(*self.pick(TRAPS[self.probing], TRAPS[self.probing], _FAULTS)), columns)
         if depth and self.chance(0.25):
             inner = self.select([kind], tables, columns, depth - 1)
             return self.pick(f"{column} in ({inner})", f"exists ({inner})", f"not exists ({inner})")

@@ -81,3 +81,7 @@ def governed(database, claims=CLAIMS, person=None, **settings):
 
 async def rows(client, sql, **params):
     return (await client.data("db_query", sql=sql, params=params))["rows"]
+
+
+async def affected(client, sql, **params):
+    return (await client.data("db_execute", sql=sql, params=params))["affected"]

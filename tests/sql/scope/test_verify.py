@@ -76,3 +76,11 @@ async def test_a_rule_that_can_fail_or_reads_unseen_is_reported(engine, rule, wa
     function = "create function is_mine(integer) returns boolean stable language sql as 'select true'"
     findings = await verified(shop(engine, function), {"row_rules": {"invoice": rule}})
     assert [finding.subject for finding in findings] == ["invoice"] * warns
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize("writes", ["deny", "allow"])
+async def test_a_bound_that_writes_could_find_is_reported(engine, writes):
+    policy = {"row_rules": {"customer": "id < credit"}, "mask": {"columns": ["customer.credit"]}}
+    findings = await verified(shop(engine), policy, writes=writes)
+    assert ["trying writes" in finding.message for finding in findings] == [True] * (writes == "allow")

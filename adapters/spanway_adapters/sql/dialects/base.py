@@ -40,6 +40,10 @@ class EngineError(Exception):
         """More from the engine, which may quote a row."""
 
 
+class RestartError(Exception):
+    """A statement failed before it ran, and the connection has learnt how to send it. Begin the transaction anew."""
+
+
 class IncompleteRollbackError(Exception):
     """A rollback left changes behind, in a table without transactions."""
 

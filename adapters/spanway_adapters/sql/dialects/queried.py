@@ -36,7 +36,7 @@ class Queries:
     unique_texts: str
     """schema, table, SQL that names columns of a unique index"""
     types: str = ""
-    """name"""
+    """name, whether a policy leaves it open"""
     fingerprint: str
     indexes: str
     """name, unique, column: in order, for :schema and :name."""
@@ -69,7 +69,7 @@ class QueriedCatalog(Catalog):
         keys, parents = await self.keys(connection), await fetch(connection, queries.parents)
         indexes, types = await fetch(connection, queries.index_texts), await fetch(connection, queries.types)
         uniques = await fetch(connection, queries.unique_texts)
-        outline = replace(outline, types=frozenset(name for [name] in types if name))
+        outline = replace(outline, types={name: is_open for name, is_open in types if name})
         return await asyncio.to_thread(self._completed, outline, columns, keys, parents, indexes, uniques)
 
     async def relations(self, connection: Connection) -> Table:

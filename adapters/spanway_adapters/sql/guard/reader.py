@@ -67,6 +67,8 @@ class _Reader:
         rest = tokens[2 * len(parts) - 1 :]
         if at(rest, 0).keyword == "as":
             target.alias, rest = at(rest, 1), rest[2:]
+        if at(rest, 0).keyword == "by" and at(rest, 1).keyword in ("name", "position"):
+            rest = rest[2:]
         if at(rest, 0).keyword == "(" and not self.is_query(rest[0].inside):
             self.expression(rest[:1], ctes)
             rest = rest[1:]

@@ -83,6 +83,14 @@ _LISTED = {
     "mysql": (vocabulary.MYSQL_PURE, vocabulary.MYSQL_INSPECTS, frozenset()),
     "": (vocabulary.STANDARD, frozenset(), frozenset()),
 }
+_IMPLIED = {
+    **dict.fromkeys(("nullif", "case", "distinct", "using", "natural"), "="),
+    "in": "= <>",
+    "between": "< <= > >=",
+    "like": "~~ !~~",
+    "ilike": "~~* !~~*",
+    "similar": "~ !~",
+}
 _BY_VOLATILITY = {"i": Reach.PURE, "s": Reach.READS, "v": Reach.ANYTHING}
 
 
@@ -196,8 +204,9 @@ class Routines:
 
 
 def _operators(tokens: Tokens) -> Iterator[tuple[str, str | None]]:
-    """Each symbol, with its schema where it is written as OPERATOR(schema.symbol)."""
+    """Each symbol that is written or that a word stands for, with the schema of OPERATOR(schema.symbol)."""
     for position, token in enumerate(tokens):
+        yield from ((symbol, None) for symbol in _IMPLIED.get(token.keyword or token.name, "").split())
         if token.kind == "symbol":
             schema = at(tokens, position - 2).name if at(tokens, position - 1).keyword == "." else None
             yield "<>" if token.text == "!=" else token.text, schema

@@ -24,7 +24,7 @@ _CAST_KINDS = {
 _NUMERIC = words("integer number")
 _COMPARES = OPERATORS | {"<=>"}
 _ENDS_A_CONDITION = words("then where join inner left right cross group having order limit union")
-_INEQUALITIES = words("< <= > >= between")
+INEQUALITIES = words("< <= > >= between")
 
 
 class ClaimSlots:
@@ -64,7 +64,7 @@ class ClaimSlots:
         if kinds and kinds <= _NUMERIC:
             return "number"
         left, operator, _ = _sides(comparison)
-        if not kinds & _NUMERIC and (operator not in _INEQUALITIES or self._kind(left) is not None):
+        if not kinds & _NUMERIC and (operator not in INEQUALITIES or self._kind(left) is not None):
             return ""
         message = f"The type of {placeholder.text} is not known, and a claim of another type could match any row."
         hint = f"Compare it with a column, or write cast({placeholder.text} as decimal) or as char."

@@ -4,18 +4,18 @@ Such a condition may meet a hidden row, since all it can do is drop it. These ar
 Whatever is not recognised here stays behind the fence, so a gap in this module costs speed and nothing else.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
 
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, Outline, TableUse, Tokens
-from spanway_adapters.sql.guard.tokens import at, dotted, split
+from spanway_adapters.sql.guard.tokens import Token, at, dotted, split
 from spanway_adapters.sql.schema import Column, Relation
+from spanway_adapters.sql.scope.constants import Constants, Sort
 from spanway_adapters.sql.scope.fences import Fence
 from spanway_adapters.sql.scope.restrictions import Restrictions
 
-Sort = Literal["number", "text", "other"]
 Place = tuple[TableUse, Column]
 Link = tuple[Place, Place]
 
@@ -25,16 +25,10 @@ KEY_KINDS = words("integer uuid")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _PLAIN_KINDS = words("integer decimal float boolean text enum uuid date time timestamp")
 _FITS = {"number": words("integer decimal float"), "text": words("text enum uuid"), "other": frozenset()}
+_TEMPORAL = words("date time timestamp")
+# Making an oid of a number can fail, and MySQL's indexes on the others find values that a scan does not.
+_ODD_TYPES = re.compile(r"(oid|bit|year)\b")
 _PLAIN_CASTS = words("date timestamp timestamptz uuid int integer bigint numeric text")
-
-
-def sort_of(value: Any) -> Sort:
-    if isinstance(value, list):
-        sorts = {sort_of(item) if not isinstance(item, list) else "other" for item in value}
-        return sorts.pop() if len(sorts) == 1 else "other"
-    if isinstance(value, str):
-        return "text"
-    return "number" if isinstance(value, int | float) and not isinstance(value, bool) else "other"
 
 
 def terms(tokens: Tokens, connectives: frozenset[str] = frozenset({"and"})) -> Iterator[Tokens]:
@@ -73,8 +67,10 @@ class Comparisons:
     fence: Fence
     outline: Outline
     relations: Mapping[TableUse, Relation]
-    sorts: Mapping[str, Sort]
-    """Of the parameters."""
+    constants: Constants
+
+    def __post_init__(self) -> None:
+        self._sorts, self._precisions = dict(self.constants.sorts), dict(self.constants.precisions)
 
     def places(self, reference: Tokens, block: Block) -> list[Place]:
         """The columns of this block's tables that a name stands for; several where USING merges them."""
@@ -100,7 +96,7 @@ class Comparisons:
         if column.generated or self.relations[use].kind == "view":
             return None  # Working out its value can fail.
         plain = column.kind in _PLAIN_KINDS and column.name not in self.restrictions.masked(self.relations[use])
-        return places[0] if plain and column.type != "oid" else None  # Making an oid of a number can fail.
+        return places[0] if plain and not _ODD_TYPES.match(column.type) else None
 
     def _sort(self, tokens: Tokens) -> Sort | None:
         """None unless it is a constant. Arithmetic is left out: it may fail late, once a hidden row has matched."""
@@ -108,7 +104,7 @@ class Comparisons:
         if last.kind == "number" and (len(tokens) == 1 or (len(tokens) == 2 and first.keyword == "-")):
             return "number"
         if len(tokens) == 1 and first.kind in ("string", "placeholder"):
-            return "text" if first.kind == "string" else self.sorts.get(first.text[1:], "other")
+            return "text" if first.kind == "string" else self._sorts.get(first.text[1:], "other")
         typed = len(tokens) == 2 and first.keyword in ("date", "timestamp") and last.kind == "string"
         cast = len(tokens) == 3 and tokens[1].keyword == "::" and last.keyword in _PLAIN_CASTS
         truth = len(tokens) == 1 and first.keyword in ("true", "false")
@@ -130,10 +126,19 @@ class Comparisons:
         return None
 
     def _fits(self, constant: Tokens, column: Column) -> bool:
+        if (sort := self._sort(constant)) is None:
+            return False
+        if self.fence.rounds_moments and column.kind in _TEMPORAL and not self._is_exact_moment(constant[-1], column):
+            return False
         strict = self.fence.casts_columns or (self.fence.strict_writes and self.outline.verb != "select")
-        strict = strict or (self.fence.strict_texts and column.kind in _FITS["text"])
-        sort = self._sort(constant)
-        return sort is not None and (not strict or column.kind in _FITS[sort])
+        if strict or (self.fence.strict_texts and column.kind in _FITS["text"]):
+            return column.kind in _FITS[sort] or (not strict and constant[-1].keyword == column.kind)
+        return True
+
+    def _is_exact_moment(self, constant: Token, column: Column) -> bool:
+        precision = self._precisions.get(constant.text[1:] if constant.kind == "placeholder" else constant.index)
+        kept = -1 if column.kind == "date" else int(re.sub(r"\D", "", column.type) or 0)
+        return column.kind != "time" and precision is not None and precision <= kept
 
     def link(self, term: Tokens, block: Block) -> Link | None:
         """An equality between two columns of one kind."""

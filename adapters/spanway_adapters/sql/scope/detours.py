@@ -11,7 +11,6 @@ from spanway_adapters.sql.guard.tokens import Token, at, dotted, split
 from spanway_adapters.sql.guard.vocabulary import LOOKUP_TYPES, SYNTAX
 from spanway_adapters.sql.scope.restrictions import Restrictions
 
-_LOOKUPS = LOOKUP_TYPES | {f"_{name}" for name in LOOKUP_TYPES}
 _BEFORE_STRINGS = SYNTAX | words("similar uescape path version b x n")
 _SQLITE_TABLE_FUNCTIONS = words("json_each json_tree jsonb_each jsonb_tree generate_series")
 _RESERVED = words("and case else from in like or select then when where")
@@ -49,13 +48,17 @@ def _check_table_functions(outline: Outline, restrictions: Restrictions) -> None
 def _check_types(outline: Outline, restrictions: Restrictions) -> None:
     """Each table is a type too, so `NULL::payroll` would tell that it exists and what its columns are."""
     # A member that is no column is tried as a cast, and an array's type is its element's with _ in front.
-    members = [each for each in outline.possible_calls if each.name in _LOOKUPS or each.name.startswith("_")]
+    types = restrictions.schema.types
+    members = [
+        each
+        for each in outline.possible_calls
+        if each.name in LOOKUP_TYPES or each.name.startswith("_") or types.get(each.name) is False
+    ]
     columns = {column.name for relation in (restrictions.relations if members else ()) for column in relation.columns}
     for parts in filter(None, [*_types(outline), *([each] for each in members if each.name not in columns)]):
         name = ".".join(part.name for part in parts)
-        known = name in restrictions.schema.types and parts[-1].name not in _LOOKUPS
-        if not known and not (len(parts) == 1 and _is_syntax(parts[0], restrictions)):
-            hint = did_you_mean(name, restrictions.schema.types - _LOOKUPS, "A table's name cannot be used as a type.")
+        if not types.get(name) and not (len(parts) == 1 and _is_syntax(parts[0], restrictions)):
+            hint = did_you_mean(name, filter(types.get, types), "No type that leads to a table can be used.")
             raise CallError("invalid_arguments", f'No type "{name}" under this policy.', hint)
 
 

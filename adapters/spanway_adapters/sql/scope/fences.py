@@ -36,7 +36,9 @@ class Fence:
     strict_writes: bool = False
     """In a write, comparing values of different kinds may fail."""
     strict_texts: bool = False
-    """Comparing a text with a constant of another kind, such as 0xff, may fail once a row has been looked up."""
+    """Comparing a text with a constant of another kind, may fail on a row: by a cast, or as MySQL's 0xff does."""
+    rounds_moments: bool = False
+    """An index lookup rounds a time to its column's precision, and so finds rows that a scan does not."""
     exact_types: str = "(?!)"
     """Those whose equal values look alike and whose sums are exact, so that the order of reading them cannot show."""
     sort_key: str = "{}::text"
@@ -64,6 +66,7 @@ _POSTGRESQL = Fence(
     column="coalesce({0}) AS {0}",
     mask="'***'::text",
     names_by_text=False,
+    strict_texts=True,
     exact_types=r"smallint|integer|bigint|numeric\(.*\)|boolean|uuid|date|timestamp\b.* zone|text|character varying.*",
     sort_key='{}::text COLLATE "C"',
 )
@@ -83,6 +86,7 @@ _MYSQL = Fence(
     ),
     strict_writes=True,
     strict_texts=True,
+    rounds_moments=True,
     exact_types=r"((tiny|small|medium|big)?int|decimal|date|datetime)\b.*",
     sort_key="CAST({0} AS BINARY), SHA2(CAST({0} AS BINARY), 256)",  # A sort looks only at the start of a value.
     index_veto=" IGNORE INDEX ({})",

@@ -15,7 +15,8 @@ from spanway_adapters.sql.guard.outline import Block, Outline, TableUse
 from spanway_adapters.sql.guard.template import Editor, Template
 from spanway_adapters.sql.guard.tokens import at, dotted, split, walk
 from spanway_adapters.sql.schema import Column, Relation
-from spanway_adapters.sql.scope.comparisons import Comparisons, Sort
+from spanway_adapters.sql.scope.comparisons import Comparisons
+from spanway_adapters.sql.scope.constants import Constants
 from spanway_adapters.sql.scope.fences import FENCES
 from spanway_adapters.sql.scope.outputs import grouped_columns, label_results, selects_whole_row
 from spanway_adapters.sql.scope.plain import PAGING, TieBreaker
@@ -36,7 +37,7 @@ class Rewrite:
         relations: Mapping[TableUse, Relation],
         restrictions: Restrictions,
         rules: Callable[[Relation], Sequence[Rule]],
-        sorts: Mapping[str, Sort],
+        constants: Constants,
     ) -> None:
         self.outline, self.restrictions, self.rules = outline, restrictions, rules
         self.grammar = restrictions.guard.grammar
@@ -48,7 +49,7 @@ class Rewrite:
             for use, relation in self.relations.items()
             if restrictions.on(relation) and use is not outline.target
         }
-        self.comparisons = Comparisons(restrictions, self.fence, outline, self.relations, sorts)
+        self.comparisons = Comparisons(restrictions, self.fence, outline, self.relations, constants)
         self.stand_ins = StandIns(self.comparisons, self.editor, rules)
 
     def govern_reads(self) -> None:

@@ -18,6 +18,8 @@ from spanway_adapters.sql.schema import Column, Name, Relation, Schema
 from spanway_adapters.sql.scope.names import Names, mentions
 
 _CATALOG_MODULE = re.compile(r"using\W+(dbstat|sqlite_)", re.IGNORECASE)
+_BACKTICKED = re.compile("`((?:[^`]|``)+)`")
+_EVERY_ROW = "1 = 1"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,7 @@ class Restrictions:
     def apply(self) -> bool:
         """Whether the policy withholds anything at all."""
         grant = self.grant
-        hides = (grant.include or grant.exclude) and any(map(self.hidden, self.schema.relations.values()))
+        hides = (grant.include or grant.exclude) and any(map(self._is_hidden, self.schema.relations.values()))
         return bool(grant.mask.columns or grant.row_rules or hides)
 
     @cached_property
@@ -111,9 +113,11 @@ class Restrictions:
 
     def on(self, relation: Relation) -> Restriction:
         if (known := self._known.get(relation.key)) is None:
-            known = self._known[relation.key] = Restriction(
-                self._is_hidden(relation), self._masks(relation), self._rules.get(relation.key, ())
-            )
+            rules = self._rules.get(relation.key, ())
+            is_trusted_view = relation.kind == "view" and self.trusts(relation.labels)
+            if not rules and is_trusted_view and self.apply and self._could_reach(relation):
+                rules = (_EVERY_ROW,)  # This fences it, or a caller's condition would meet the rows that it drops.
+            known = self._known[relation.key] = Restriction(self._is_hidden(relation), self._masks(relation), rules)
         return known
 
     def _is_hidden(self, relation: Relation) -> bool:
@@ -138,7 +142,7 @@ class Restrictions:
         # MySQL's defaults can read other columns, which it names in backticks.
         computed = [column for column in relation.columns if column.generated or "`" in (column.default or "")]
         for column in computed * len(computed):
-            if any(not column.default or mentions(column.default, name) for name in masked):
+            if any(_may_read(column.default, name, relation) for name in masked):
                 masked.add(column.name)
         return frozenset(masked)
 
@@ -187,12 +191,14 @@ class Restrictions:
 
     def reaches_round(self, relation: Relation) -> bool:
         """Whether reading it could show what the policy withholds of another relation."""
+        return not self.trusts(relation.labels) and self._could_reach(relation)
+
+    def _could_reach(self, relation: Relation) -> bool:
         with self._lock:
             if relation.key not in self._reaching:
                 self._reaching[relation.key] = True  # Settles a view that comes back to itself.
-                self._reaching[relation.key] = not self.trusts(relation.labels) and (
-                    self._shares_rows(relation) or self._draws_on_governed(relation)
-                )
+                shares = relation.kind != "view" and self._shares_rows(relation)
+                self._reaching[relation.key] = shares or self._draws_on_governed(relation)
             return self._reaching[relation.key]
 
     def _shares_rows(self, relation: Relation) -> bool:
@@ -239,6 +245,12 @@ class Restrictions:
             start = next((n for n, (_, kind, text) in enumerate(shape) if (kind, text.lower()) == ("word", "as")), 0)
             shape = shape[start + 1 :]
         return read(shape, self.guard.grammar)
+
+
+def _may_read(formula: str | None, name: str, relation: Relation) -> bool:
+    """A formula may read any column if we lack it, or cannot place one of the names in it."""
+    quoted = [each.replace("``", "`") for each in _BACKTICKED.findall(formula or "")]
+    return not formula or mentions(formula, name) or not all(map(relation.column, quoted))
 
 
 def _closure(start: Relation, step: Callable[[Relation], Iterable[Relation]]) -> list[Relation]:

@@ -6,7 +6,7 @@ from spanway.errors import CallError
 from spanway_adapters.sql.guard.outline import Outline
 from spanway_adapters.sql.guard.tokens import Token, split, walk
 from spanway_adapters.sql.schema import ForeignKey, Relation
-from spanway_adapters.sql.scope.names import loosely
+from spanway_adapters.sql.scope.names import loosely, mentions
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.standins import ROW_IDS
@@ -22,6 +22,8 @@ def check_ripples(rewrite: Rewrite, relation: Relation) -> None:
         message = f"Under this policy a write cannot go through the view {label}."
     elif (outline.verb != "insert" or outline.upserts) and _cascades(rewrite, relation, changed):
         message = f"A change to {label} could cascade to data that the policy withholds."
+    elif outline.verb == "update" and (computed := _computed_with_masked(rewrite.restrictions, relation, outline)):
+        message = f"{label}.{computed} is computed from a masked column and from one that this write sets."
     elif could_widen(rewrite, relation, outline.verb, changed):
         message = f"A row rule reads {label}, so this write could change which rows the caller sees."
     else:
@@ -41,8 +43,20 @@ def _changed(outline: Outline, relation: Relation) -> Changed:
     targets = assigned(outline)
     if any(each.kind == "string" or each.name in ROW_IDS for each in targets):
         return None  # In SQLite these can name a column too.
-    computed = [column.name for column in relation.columns if column.generated]
+    computed = [each.name for each in relation.columns if each.generated or " on update " in (each.default or "")]
     return set(map(loosely, [*(each.name for each in targets), *computed]))
+
+
+def _computed_with_masked(restrictions: Restrictions, relation: Relation, outline: Outline) -> str | None:
+    """A masked column whose formula the write feeds. With `price * quantity`, an overflow would give the price."""
+    fed, masked = {token.spelling for token in assigned(outline) if token.name}, restrictions.masked(relation)
+    formulas = {column.name: column.default or "" for column in relation.columns if column.generated}
+    for name, formula in [*formulas.items()] * len(formulas):
+        if any(mentions(formula, each) for each in fed):
+            if any(mentions(formula, each) for each in masked):
+                return name
+            fed.add(name)
+    return None
 
 
 def _touches(changed: Changed, columns: Iterable[str]) -> bool:

@@ -1,7 +1,7 @@
 """Admits a statement under one grant."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -13,7 +13,7 @@ from spanway_adapters.sql.guard.outline import TableUse
 from spanway_adapters.sql.guard.template import Template, Values
 from spanway_adapters.sql.guard.tokens import Shape, scan
 from spanway_adapters.sql.schema import Name, Relation
-from spanway_adapters.sql.scope.comparisons import Sort, sort_of
+from spanway_adapters.sql.scope.constants import Constants
 from spanway_adapters.sql.scope.detours import check_detours
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.restrictions import Restrictions
@@ -38,19 +38,18 @@ class Scope:
 
     def admit(self, sql: str, params: Values, claims: Claims, purpose: Purpose) -> Admitted:
         shape, literals = scan(sql, self.restrictions.guard.grammar)
-        sorts = {name: sort_of(value) for name, value in params.items()}
-        key = (shape, purpose, tuple(sorts.items()))
-        template = self._templates.get(key, len(shape) + len(sorts), lambda: self._governed(shape, purpose, sorts))
+        key = (shape, purpose, Constants.of(params, literals))
+        template = self._templates.get(key, len(shape) + len(params), lambda: self._governed(*key))
         return template.fill(literals, params, claims)
 
-    def _governed(self, shape: Shape, purpose: Purpose, sorts: Mapping[str, Sort]) -> Template:
+    def _governed(self, shape: Shape, purpose: Purpose, constants: Constants) -> Template:
         self._check_fit()
         outline, functions = self.restrictions.guard.examine(shape, writing=purpose == "write")
         if len(outline.tables) > _MOST_TABLES:
             raise CallError("too_large", f"A statement may name tables up to {_MOST_TABLES} times.", "Split it up.")
         check_detours(outline, functions, self.restrictions)
         relations = {use: self._relation(use) for use in outline.tables if not use.cte}
-        rewrite = Rewrite(outline, relations, self.restrictions, self.rules, sorts)
+        rewrite = Rewrite(outline, relations, self.restrictions, self.rules, constants)
         if purpose == "explain" and rewrite.replaced:
             label = next(iter(rewrite.replaced.values())).label
             message = f"A plan would tell of what the policy withholds of {label}."

@@ -11,7 +11,9 @@ from spanway_adapters.sql.guard.routines import Reach
 from spanway_adapters.sql.guard.template import Slot, Template, joined
 from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Relation
+from spanway_adapters.sql.scope.claims import INEQUALITIES
 from spanway_adapters.sql.scope.fences import FENCES
+from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.rules import Rule, compile_rule
 
@@ -66,7 +68,7 @@ def gaps(restrictions: Restrictions) -> Iterator[Finding]:
     for relation in restrictions.relations:
         yield from _through_foreign_keys(relation, restrictions)
         for text in restrictions.on(relation).rules:
-            doubts = _doubts(compile_rule(text, relation, restrictions), restrictions)
+            doubts = _doubts(compile_rule(text, relation, restrictions), relation, restrictions)
             yield from (Finding("warning", relation.label, doubt, ("row_rules",)) for doubt in doubts)
     for relation in restrictions.schema.listed if restrictions.apply else ():
         if not restrictions.hidden(relation) and not restrictions.shows(relation):
@@ -74,15 +76,24 @@ def gaps(restrictions: Restrictions) -> Iterator[Finding]:
             yield Finding("skipped", relation.label, message)
 
 
-def _doubts(rule: Rule, restrictions: Restrictions) -> Iterator[str]:
+def _doubts(rule: Rule, relation: Relation, restrictions: Restrictions) -> Iterator[str]:
     # The other engines answer such faults with null or zero.
     if restrictions.guard.grammar.dialect in ("postgres", "duckdb") and _may_fail(rule.outline):
         yield (
             "Its row rule casts or divides. Where that fails on a hidden row, the error can show the value. "
             "Compare a column as it is."
         )
+    if restrictions.grant.writes in ("confirm", "allow") and _is_bounded_by_withheld(rule, relation, restrictions):
+        yield "Its row rule has a bound and reads withheld data. A caller can find that bound by trying writes."
     if own := next((each for each in rule.functions if not each.builtin and each.reach is not Reach.PURE), None):
         yield f"Its row rule calls {own}. Exclude the tables that this reads, or a write to one could widen the rule."
+
+
+def _is_bounded_by_withheld(rule: Rule, relation: Relation, restrictions: Restrictions) -> bool:
+    tokens, tables = rule.outline.tokens, [relation, *rule.reads.values()]
+    masked = {loosely(name) for table in tables for name in restrictions.masked(table)}
+    withheld = any(map(restrictions.hidden, tables)) or any(loosely(token.name) in masked for token in tokens)
+    return withheld and any(token.keyword in INEQUALITIES for token in tokens)
 
 
 def _may_fail(outline: Outline) -> bool:

@@ -5,12 +5,13 @@ that other rows point at: `customer_id IN (SELECT id FROM customer WHERE ...)`. 
 reads.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
 from spanway_adapters.sql.guard.tokens import Token, at, dotted, split
-from spanway_adapters.sql.schema import Relation, Schema
+from spanway_adapters.sql.schema import Column, Relation, Schema
 from spanway_adapters.sql.scope.comparisons import KEY_KINDS, terms
 from spanway_adapters.sql.scope.names import loosely, mentions
 from spanway_adapters.sql.scope.reads import Rewrite
@@ -20,13 +21,14 @@ from spanway_adapters.sql.scope.usage import Usage
 Changed = set[str] | None
 """The columns that a write changes; None for any of them."""
 
+_LENGTH = re.compile(r"\(\d+\)")
 _LOOKUP_CLAUSES = words("select from where union")
 _NOT_IN_A_LOOKUP = words("except intersect left right full anti")
 
 
 def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Changed) -> bool:
     restrictions = rewrite.restrictions
-    kin = restrictions.kin(relation)
+    kin, dialect = restrictions.kin(relation), rewrite.grammar.dialect
     verb = "update" if rewrite.outline.upserts else verb
     for table in restrictions.ruled:
         for rule in rewrite.rules(table):
@@ -42,7 +44,7 @@ def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Change
                     True  # A key does not bind the tables that inherit, so a new parent could be a hidden one's twin.
                 )
             # Where a rule reads its own table, one row could leave as another comes in, unnoticed by the census.
-            elif uses and (table in kin or not all(_is_parent(use, relation, table, rule) for use in uses)):
+            elif uses and (table in kin or not all(_is_parent(use, relation, table, rule, dialect) for use in uses)):
                 return True
     return False
 
@@ -66,7 +68,7 @@ def _pinned(own: Sequence[Rule]) -> set[str]:
     return {loosely(column[-1].name) for column in fixed if column}
 
 
-def _is_parent(use: TableUse, parent: Relation, table: Relation, rule: Rule) -> bool:
+def _is_parent(use: TableUse, parent: Relation, table: Relation, rule: Rule, dialect: str) -> bool:
     """Whether the rule reaches `parent` only by its key, from a column that is no key itself.
 
     A key that refers to another table, or that meets another key, stands for a row that exists: to choose it is to
@@ -79,26 +81,27 @@ def _is_parent(use: TableUse, parent: Relation, table: Relation, rule: Rule) -> 
     return any(
         loosely(own[-1].name) == loosely(key[0])
         and (own[-2].name == use.handle.name if len(own) > 1 else block.items == 1)
-        and _points_at(parent, other, others)
+        and _points_at(parent, other, others, dialect)
         for block in _lookups(rule.condition, rule)
         if use in block.tables
         for own, other in _equated(block, rule)
     )
 
 
-def _points_at(parent: Relation, name: Token, tables: Sequence[Relation]) -> bool:
+def _points_at(parent: Relation, name: Token, tables: Sequence[Relation], dialect: str) -> bool:
     """Whether a column of that name is no key itself, and can equal only one value of the parent's key."""
-    key = parent.column(parent.primary_key[0])
-    found = [
-        (table, column) for table in tables for column in table.columns if loosely(column.name) == loosely(name.name)
-    ]
+
+    def is_strict(table: Relation, column: Column, key: Column) -> bool:
+        if key.kind == column.kind and key.kind in KEY_KINDS:
+            return True
+        # Texts must be compared as the key compares them. SQLite does not report a collation.
+        alike = _LENGTH.sub("", key.type) == _LENGTH.sub("", column.type) and dialect != "sqlite"
+        return alike and any((each.columns, each.target) == ((column.name,), parent.key) for each in table.foreign_keys)
+
+    key, wanted = parent.column(parent.primary_key[0]), loosely(name.name)
+    found = [(table, column) for table in tables for column in table.columns if loosely(column.name) == wanted]
     return bool(found) and all(
-        column.name not in table.primary_key
-        and (
-            any(each.columns == (column.name,) and each.target == parent.key for each in table.foreign_keys)
-            or (key is not None and key.kind == column.kind and key.kind in KEY_KINDS)
-        )
-        for table, column in found
+        key and column.name not in table.primary_key and is_strict(table, column, key) for table, column in found
     )
 
 

@@ -107,7 +107,7 @@ def _check_masks(rewrite: Rewrite, target: TableUse, relation: Relation) -> None
         return
     handles = _handles(target, relation)
     others = {loosely(use.handle.name) for use in rewrite.outline.tables} - handles - {""}
-    if any(token.kind == "string" for token in assigned(rewrite.outline)):
+    if rewrite.grammar.dialect == "sqlite" and any(token.kind == "string" for token in assigned(rewrite.outline)):
         raise _indirect(relation)
     declarations = rewrite.outline.declarations
     for position, token in enumerate(tokens):

@@ -137,6 +137,8 @@ def _translated(error: duckdb.Error) -> EngineError:
         return EngineError("no table", message, name=missing[1])
     if missing := _NO_COLUMN.search(message):
         return EngineError("no column", message, name=missing[1])
+    if "Failed to commit" in message and "conflict" not in message.lower():
+        return EngineError("bad value", message)  # An index is brought up to date only then.
     if "read-only mode" in message:
         return EngineError("denied", message)
     return EngineError(next((fault for kinds, fault in _FAULTS if isinstance(error, kinds)), "other"), message)

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from spanway_adapters.sql.dialects.base import Connection, Power
 from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, Table, fetch
-from spanway_adapters.sql.schema import Name, ValueKind
+from spanway_adapters.sql.schema import Name, Schema, ValueKind
 
 _OWN = "not in ('information_schema', 'mysql', 'performance_schema', 'sys')"
 _THE_RELATION = "table_schema = :schema and table_name = :name"
@@ -21,7 +21,7 @@ _CASCADING = f"""
 """
 # A hint may not name an index that is switched off. Each engine runs its own comment and skips the other's.
 _IN_USE = "(true /*!80000 and is_visible = 'YES' */ /*M!100600 and ignored = 'NO' */)"
-_COLUMN = """column_name, column_type, is_nullable, column_key, column_comment,
+_COLUMN = """column_name, column_type, is_nullable, column_key, column_comment, extra,
     crc32(column_default), crc32(generation_expression)"""
 _SUMS = " union all ".join(
     f"select count(*), sum(crc32(concat_ws(' ', {owner}, {columns})))"
@@ -45,6 +45,14 @@ def _with_their_views(tables: set[Name], views: Mapping[Name, str]) -> set[Name]
         newest = {view for view, sql in views.items() if not sql or any(name in sql for name in spelt)} - found
         found |= newest
     return found
+
+
+def _decoded(formula: str) -> str:
+    """MySQL encodes a formula twice."""
+    try:
+        return formula.encode("latin-1").decode()
+    except UnicodeError:
+        return formula
 
 
 class MySqlCatalog(QueriedCatalog):
@@ -75,8 +83,12 @@ class MySqlCatalog(QueriedCatalog):
         columns=f"""
             select table_schema, table_name, column_name, cast(column_type as char), cast(data_type as char),
                 is_nullable = 'YES',
-                if(extra like '%auto_increment%', 'auto_increment', coalesce(
-                    nullif(cast(generation_expression as char), ''), nullif(cast(column_default as char), 'NULL'))),
+                case when extra like '%auto_increment%' then 'auto_increment'
+                    when extra like '%on update%'
+                        then concat(coalesce(cast(column_default as char), 'NULL'), ' on update current_timestamp')
+                    else coalesce(
+                        nullif(cast(generation_expression as char), ''), nullif(cast(column_default as char), 'NULL'))
+                end,
                 coalesce(generation_expression, '') <> '', cast(column_comment as char),
                 if(data_type in ('enum', 'set'), cast(column_type as char), null)
             from information_schema.columns where table_schema {_OWN} order by ordinal_position
@@ -107,6 +119,10 @@ class MySqlCatalog(QueriedCatalog):
         """,
         estimate=f"select nullif(table_rows, 0) from information_schema.tables where {_THE_RELATION}",
     )
+
+    async def columns(self, connection: Connection, outline: Schema) -> Table:
+        rows = await super().columns(connection, outline)
+        return [[*row[:6], _decoded(row[6]) if "`" in (row[6] or "") else row[6], *row[7:]] for row in rows]
 
     async def keys(self, connection: Connection) -> Table:
         cascading = {tuple(row) for row in await fetch(connection, _CASCADING)}

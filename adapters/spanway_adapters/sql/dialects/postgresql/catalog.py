@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from spanway_adapters.sql.dialects.base import Connection, Power
 from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, fetch
+from spanway_adapters.sql.guard.vocabulary import LOOKUP_TYPES
 from spanway_adapters.sql.schema import ValueKind
 
 _OWN_SCHEMA = "n.nspname !~ '^pg_' and n.nspname <> 'information_schema'"
@@ -30,6 +31,28 @@ _VERSIONS = " union all ".join(
         **dict.fromkeys(("pg_constraint", "pg_enum", "pg_operator", "pg_proc", "pg_rewrite"), "oid >= 16384"),
     }.items()
 )
+
+# A type is closed if a cast to it could tell of a table: as its row type, by looking a name up, or by a function.
+_TYPES = f"""
+    with recursive part (whole, part) as (
+        select oid, unnest(array[typbasetype, typelem]) from pg_catalog.pg_type
+        union all select rngtypid, rngsubtype from pg_catalog.pg_range
+        union all select c.reltype, a.atttypid from pg_catalog.pg_class c
+            join pg_catalog.pg_attribute a on a.attrelid = c.oid where c.relkind = 'c'
+    ), closed (oid) as (
+        select reltype from pg_catalog.pg_class where relkind <> 'c' and reltype <> 0
+        union select oid from pg_catalog.pg_type where typname = any ('{{{",".join(sorted(LOOKUP_TYPES))}}}')
+        union select k.contypid from pg_catalog.pg_constraint k join pg_catalog.pg_depend d
+            on d.classid = k.tableoid and d.objid = k.oid and d.refclassid = 'pg_catalog.pg_proc'::regclass
+            where k.contypid <> 0
+        union select whole from part join closed on closed.oid = part.part
+    )
+    select unnest(array[n.nspname || '.' || t.typname, case when pg_type_is_visible(t.oid) then t.typname end]),
+        closed.oid is null
+    from pg_catalog.pg_type t join pg_catalog.pg_namespace n on n.oid = t.typnamespace
+        left join closed on closed.oid = t.oid
+    where closed.oid is null or t.typtype = 'd'
+"""
 
 _POWERS = f"""
     select
@@ -129,13 +152,7 @@ class PostgresCatalog(QueriedCatalog):
             from {_RELATIONS} join pg_catalog.pg_index i on i.indrelid = c.oid
             where {_OWN_SCHEMA} and (i.indisunique or i.indisexclusion) and not i.indisprimary
         """,
-        types="""
-            select unnest(array[n.nspname || '.' || t.typname, case when pg_type_is_visible(t.oid) then t.typname end])
-            from pg_catalog.pg_type t join pg_catalog.pg_namespace n on n.oid = t.typnamespace
-                left join pg_catalog.pg_type element on element.oid = t.typelem
-                left join pg_catalog.pg_class c on c.oid = coalesce(nullif(t.typrelid, 0), element.typrelid)
-            where coalesce(c.relkind = 'c', true)
-        """,
+        types=_TYPES,
         fingerprint=_VERSIONS,
         indexes=f"""
             select c.relname, i.indisunique, pg_get_indexdef(i.indexrelid, place, true)

@@ -14,7 +14,7 @@ import psycopg
 from psycopg.pq import ConnStatus, DiagnosticField, ExecStatus, TransactionStatus
 from psycopg.pq.abc import PGresult
 
-from spanway_adapters.sql.dialects.base import STOP_SECONDS, Connection, EngineError, Fault
+from spanway_adapters.sql.dialects.base import STOP_SECONDS, Connection, EngineError, Fault, RestartError
 from spanway_adapters.sql.dialects.blocking import in_thread
 from spanway_adapters.sql.dialects.postgresql.binding import bind, type_as_text
 from spanway_adapters.sql.dialects.postgresql.values import ELEMENTS, Readers
@@ -30,6 +30,7 @@ _SPARE_ROWS, _SPARE_SECONDS = 2000, 0.02
 # libpq does not tell the size of a row that is still arriving, so that is judged by the work of receiving it.
 # A wrong guess costs a second run or some memory, and never changes the rows.
 _BYTES_A_SECOND = 5e8
+_MOST_LEARNT = 64
 
 _FAULTS: dict[str, Fault] = {
     "42P01": "no table",
@@ -56,6 +57,8 @@ class PostgresConnection(Connection):
         self._readers = Readers()
         self._waiter: asyncio.Future[None] | None = None
         self._failure: PGresult | None = None
+        self._learnt: dict[tuple[bytes | int, ...], list[int]] = {}
+        """The types of parameters that worked for a write, by its text and the types that it came with."""
         self._in_flight = False
         self._huge = sys.maxsize
         self._pending = 0.0
@@ -93,16 +96,19 @@ class PostgresConnection(Connection):
         await self.run(Statement(("BEGIN ISOLATION LEVEL REPEATABLE READ",)))
 
     async def _exchange(self, statement: Statement, collector: Collector) -> tuple[PGresult | None, int]:
-        sql, values, types = bind(statement)
+        sql, values, given = bind(statement)
+        types = list(self._learnt.get((sql, *given), given)) if self._learnt else list(given)
         while True:
             try:
                 return await self._round_trip(sql, values, types, collector)
             except EngineError as error:
-                # A function that takes any type, such as concat, infers none. In a write the error has ended the
-                # transaction, so there the caller is told to cast.
-                untyped = None if self._writes else _UNTYPED.fullmatch(error.message)
+                # A function that takes any type, such as concat, infers none.
+                untyped = _UNTYPED.fullmatch(error.message)
                 if not untyped or not type_as_text(types, int(untyped[1])):
                     raise
+            if self._writes:  # The error has ended the transaction.
+                self._learnt = {**(self._learnt if len(self._learnt) < _MOST_LEARNT else {}), (sql, *given): types}
+                raise RestartError
 
     async def _round_trip(
         self, sql: bytes, values: list[bytes | None], types: list[int], collector: Collector

@@ -1,0 +1,161 @@
+"""Writes whose effect would spread: by a cascade, a formula, or a table that a rule reads."""
+
+import pytest
+
+from tests.sql.scope.shop import RULES, affected, governed, shop
+
+
+@pytest.mark.engines("postgresql", "mysql", "mariadb", "sqlite")
+async def test_a_cascade_cannot_reach_hidden_rows(engine):
+    database = shop(
+        engine,
+        "create table sale (rep integer, item integer, foreign key (item) references product (id) on delete cascade)",
+        "insert into sale values (4, 1)",
+    )
+    settings = {"writes": "allow", "row_rules": {"sale": "rep = :employee"}}
+    async with governed(database, **settings) as client:
+        assert "trusted" in (await client.error("db_execute", sql="delete from product where id = 1"))["hint"]
+        assert await affected(client, "update product set name = 'tack' where id = 1") == 1
+    assert database.rows("select * from sale") == [[4, 1]]
+    async with governed(database, trusted=["product"], **settings) as client:
+        assert await affected(client, "delete from product where id = 1") == 1
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_write_cannot_widen_the_callers_own_view(engine):
+    database = shop(
+        engine,
+        "create table member (who integer, supplier_id integer, note text)",
+        "create table staff (id integer primary key, boss integer)",
+        "create table desk (id integer primary key)",
+        "create table seat (phone integer references desk (id) on delete cascade)",
+        "create table reason (id integer primary key)",
+        "create table ban (supplier integer, reason integer references reason (id) on delete cascade)",
+        "insert into member values (3, 1, null)",
+    )
+    rules = {
+        "member": "who = :employee and supplier_id in (select id from supplier)",
+        "supplier": "id not in (select supplier from ban)",
+        "product": "supplier_id in (select supplier_id from member where who = :employee)",
+        "staff": "boss = :employee or boss in (select id from staff where boss = :employee)",
+    }
+    async with governed(database, writes="allow", row_rules=rules) as client:
+        for sql in (
+            "insert into member values (3, 2, null)",
+            "update member set supplier_id = 2 where who = 3",
+            "update staff set boss = 3 where id = 2",
+            "delete from desk where id = 1",
+            "delete from reason where id = 1",
+        ):
+            assert "trusted" in (await client.error("db_execute", sql=sql))["hint"], sql
+        assert await affected(client, "update member set note = 'a' where who = 3") == 1
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize(
+    ("rule", "sql", "allowed"),
+    [
+        ("id in (select item from own where who = :employee)", "insert into own values (2, 3)", False),
+        ("supplier_id not in (select item from own where who = :employee)", "delete from own where item = 1", False),
+        ("exists (select 1 from own o where o.item = product.id)", "insert into own values (2, 3)", False),
+        ("supplier_id in (select who from own where item = :employee)", "insert into own values (3, 3)", False),
+        ("supplier_id in (select item from own)", "update own set item = 2 where item = 1", False),
+        ("supplier_id in (select item from own where who = :employee)", "update own set who = 3 where item = 1", True),
+        ("exists (select 1 from own o where o.item = supplier_id)", "insert into own values (9, 3)", True),
+        ("(supplier_id, :employee) in (select * from own)", "update own set item = 2 where item = 1", False),
+        ("(supplier_id, :employee) in own", "update own set item = 2 where item = 1", False),
+        ("not supplier_id in (select item from own)", "delete from own where item = 1", False),
+        ("(supplier_id in (select item from own)) = 0", "delete from own where item = 1", False),
+        ("(select count(*) from own o where o.item = supplier_id) = 0", "delete from own where item = 1", False),
+        ("name in (select item from own)", "insert into own values (9, 3)", False),
+        ("id < 0 or (id > 1 and supplier_id in (select item from own))", "insert into own values (9, 3)", True),
+        ("supplier_id in (select item from mine)", "insert into own values (2, 3)", False),
+        ("supplier_id in (select o.item from own o where o.who = :employee)", "insert into own values (9, 3)", True),
+    ],
+)
+async def test_only_a_new_parent_may_be_added_to_a_table_that_a_rule_reads(engine, rule, sql, allowed):
+    more = ["create table own (item integer primary key, who integer)", "create view mine as select * from own"]
+    rules = {"own": "who = :employee and item is not null", "product": rule}
+    async with governed(shop(engine, *more), writes="allow", row_rules=rules) as client:
+        reply = await client.call("db_execute", sql=sql)
+    assert ("trusted" not in reply.text, not reply.failed) == (allowed, allowed)
+
+
+@pytest.mark.engines("postgresql", "mariadb")
+async def test_an_error_at_the_end_of_a_cascade_does_not_name_a_hidden_table(engine):
+    database = shop(
+        engine,
+        "create table part (id integer primary key, item integer references product (id) on delete cascade)",
+        "create table payslip (part integer references part (id))",
+        "insert into part values (1, 1)",
+        "insert into payslip values (1)",
+    )
+    async with governed(database, writes="allow", exclude=["pay*"]) as client:
+        assert "payslip" not in str(await client.error("db_execute", sql="delete from product where id = 1"))
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_parent_may_be_added_where_its_key_has_the_same_name_in_both_tables(engine):
+    tables = ["create table store (store_id integer primary key, rep integer)", "create table sale (store_id integer)"]
+    rules = {"store": "rep = :employee", "sale": "store_id in (select store_id from store where rep = :employee)"}
+    async with governed(shop(engine, *tables), writes="allow", row_rules=rules) as client:
+        assert await affected(client, "insert into store values (1, 3)") == 1
+
+
+@pytest.mark.engines("sqlite")
+async def test_one_arm_of_an_or_does_not_pin_a_column(engine):
+    rules = RULES | {"customer": "rep_id = :employee or id = :employee"}
+    async with governed(shop(engine), writes="allow", row_rules=rules) as client:
+        assert (
+            "trusted" in (await client.error("db_execute", sql="update customer set rep_id = 3 where id = 3"))["hint"]
+        )
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_write_does_not_reach_round_by_inheritance_or_a_partition(engine):
+    database = shop(
+        engine,
+        "create table sale (rep integer, item integer)",
+        "create table old_sale (foreign key (item) references product on delete cascade) inherits (sale)",
+        "create table lot (id int primary key, s int references supplier on delete cascade) partition by list (id)",
+        "create table lot_1 partition of lot for values in (1)",
+        "create table bid (rep integer, lot integer references lot_1 on delete cascade)",
+        "create table former () inherits (customer)",
+    )
+    rules = RULES | dict.fromkeys(("sale", "bid"), "rep = :employee") | {"former": RULES["customer"]}
+    async with governed(database, writes="allow", row_rules=rules) as client:
+        for sql in (
+            "delete from product where id = 1",
+            "delete from supplier where id = 1",
+            "insert into customer (id, name, rep_id) values (20, 'Ed', 3)",
+        ):
+            assert "trusted" in (await client.error("db_execute", sql=sql))["hint"], sql
+
+
+@pytest.mark.engines("postgresql", "mariadb")
+async def test_a_write_cannot_feed_a_formula_that_reads_a_masked_column(engine):
+    table = "create table line (id int, phone int, qty int, total int generated always as (phone * qty) stored)"
+    async with governed(shop(engine, table), writes="allow") as client:
+        assert "trusted" in (await client.error("db_execute", sql="update line set qty = 2 where id = 1"))["hint"]
+        assert await affected(client, "update line set id = 2 where id = 1") == 0
+
+
+@pytest.mark.engines("postgresql", "sqlite")
+@pytest.mark.parametrize("child", ["char(9)", "varchar(20)"])
+async def test_a_parent_with_a_text_key_may_be_added_only_if_it_cannot_be_a_twin(engine, child):
+    tables = [
+        "create table org (code varchar(9) primary key, rep int)",
+        f"create table doc (org {child} references org)",
+    ]
+    rules = {"org": "rep = :employee", "doc": "org in (select code from org where rep = :employee)"}
+    async with governed(shop(engine, *tables), writes="allow", row_rules=rules) as client:
+        reply = await client.call("db_execute", sql="insert into org values ('acme ', 3)")
+    assert ("trusted" not in reply.text) == (engine.name == "postgresql" and child != "char(9)")
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_a_column_that_updates_itself_counts_as_changed(engine):
+    table = "create table pass (id int primary key, note text, seen timestamp null on update current_timestamp)"
+    rules = {"product": "exists (select 1 from pass where seen > now() - interval 30 day)"}
+    async with governed(shop(engine, table), writes="allow", row_rules=rules) as client:
+        assert "trusted" in (await client.error("db_execute", sql="update pass set note = 'x' where id = 1"))["hint"]

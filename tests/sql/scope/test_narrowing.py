@@ -20,7 +20,18 @@ _YEARS = (
     ["select upper(a.name) from a join c on c.y = a.n where c.y = 24"],
 )
 OWN = {
-    "duckdb": ([], []),
+    "duckdb": (
+        ["alter table a add nick text collate nocase default 'Al'"],
+        [
+            "from a select * order by 1",
+            "from a select distinct on (1) * order by 1",
+            "select * ilike 'N%' from a order by all",
+            "select #2, a from a order by 1",
+            "select count(*) from a where nick = 'AL' or id < 0",
+            "select count(*) from b pivot (count(*) for memo in ('x'))",
+            "select min(columns('^n')) from a",
+        ],
+    ),
     "sqlite": (
         ["create table c (id integer primary key, name text collate nocase)", "insert into c values (1, 'ada')"],
         [

@@ -27,8 +27,6 @@ class Fence:
     column: str = "{}"
     """How a column passes through it."""
     mask: str = "'***'"
-    prunes: bool = True
-    """Leave out the columns that a statement does not name, because the engine would copy them all."""
     names_by_text: bool = True
     """A result column without an alias is named after its expression, which would show the rule."""
     casts_columns: bool = False
@@ -120,9 +118,8 @@ _DUCKDB = Fence(
         "(SELECT {outputs} FROM (FROM ({rows} UNION ALL (SELECT {nulls} FROM range(1000000000000) LIMIT (SELECT 0)))"
         " LIMIT 1000000000000))"
     ),
-    # The planner counts a plain column's distinct values, those of hidden rows too.
-    column="coalesce({0}, {0}) AS {0}",
-    prunes=False,
+    # The planner follows a column's count of distinct values, hidden ones too, through any other expression.
+    column="unnest([{0}]) AS {0}",
     casts_columns=True,
     insertion_order="rowid",
     row_id="rowid",

@@ -74,8 +74,7 @@ class StandIns:
         return [f"(SELECT * FROM {name})"]
 
     def _columns(self, use: TableUse) -> Sequence[Column]:
-        if not self._fence.prunes:
-            return self._relations[use].columns
+        """Those that the statement needs, because the engine would copy and sort them all."""
         used = self.usage.columns(use)
         return [
             each for each in self._relations[use].columns if each in used or (use, each) in (self.tie_breakers or ())

@@ -4,10 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Outline, TableUse
 from spanway_adapters.sql.guard.tokens import Token, at
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.names import loosely
+
+_TAKE_ALL = words("natural columns # pivot unpivot")
+_BEFORE_A_STAR = words("select distinct all returning , .")
+_AFTER_A_STAR = words(", ) from exclude replace rename like ilike glob similar where group order limit")
 
 
 @dataclass
@@ -22,8 +27,9 @@ class Usage:
     def takes_all(self, use: TableUse) -> bool:
         if self.has_star or use.renames_columns or (use.prefix and use.prefix.keyword != "only"):
             return True
-        if use is not self.outline.target and not any(use in block.tables for block in self.outline.blocks):
-            return True  # It is part of a join in brackets, which can have an alias and column names of its own.
+        # A write's target keeps all, and so does a table of a join in brackets, which can rename its columns.
+        if use is self.outline.target or not any(use in block.tables for block in self.outline.blocks):
+            return True
         # A table's name stands for its whole row, and so it does in `c.to_json`, which is a call.
         names = {loosely(column.name) for column in self.relations[use].columns}
         return not self._members.get(loosely(use.handle.name), set()) <= names
@@ -46,17 +52,14 @@ class Usage:
     @cached_property
     def has_star(self) -> bool:
         tokens = self.outline.tokens
-        return any(
-            token.keyword in ("natural", "columns", "#")
-            or (
-                token.keyword == "*"
-                and at(tokens, position - 1).keyword != "("
-                and _ends_item(at(tokens, position + 1))
-            )
-            for position, token in enumerate(tokens)
-        ) or any("select" not in block.clauses for block in self.outline.blocks if block is not self.outline.written)
+        blocks = [block for block in self.outline.blocks if block is not self.outline.written]
+        return any("select" not in block.clauses for block in blocks) or any(
+            token.keyword in _TAKE_ALL or (token.keyword == "*" and _is_star(at(tokens, n - 1), at(tokens, n + 1)))
+            for n, token in enumerate(tokens)
+        )
 
 
-def _ends_item(following: Token) -> bool:
-    """Tells a star from a multiplication."""
-    return following.kind == "" or following.keyword in (",", ")", "from", "exclude", "replace", "rename", "like")
+def _is_star(previous: Token, following: Token) -> bool:
+    """And not a multiplication, or the one in count(*)."""
+    ends_item = not following.kind or following.keyword in _AFTER_A_STAR
+    return previous.keyword in _BEFORE_A_STAR or (previous.keyword != "(" and ends_item)

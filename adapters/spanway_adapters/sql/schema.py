@@ -89,6 +89,8 @@ class Schema:
     """Where an unqualified name is looked for. The first is the default schema."""
     relations: Mapping[Name, Relation]
     """All but the engine's own catalogs, whatever the policy hides."""
+    unreadable: Mapping[Name, Relation] = field(default_factory=dict)
+    """Tables that the account cannot use and nobody can name, but through which inheritance or a cascade passes."""
     routines: Sequence[Sequence[Any]] = ()
     """What the guard asks to know of functions and operators."""
     types: Mapping[str, bool] = field(default_factory=dict)
@@ -106,10 +108,15 @@ class Schema:
         return [relation for relation in self.relations.values() if relation.kind != "partition"]
 
     @cached_property
+    def linked(self) -> Mapping[Name, Relation]:
+        """Whatever a parent or a foreign key may lead to."""
+        return {**self.unreadable, **self.relations}
+
+    @cached_property
     def referrers(self) -> Mapping[Name, Sequence[tuple[Relation, ForeignKey]]]:
         """The foreign keys that point at each relation."""
         found = defaultdict(list)
-        for relation in self.listed:
-            for key in relation.foreign_keys:
+        for relation in self.linked.values():
+            for key in relation.foreign_keys if relation.kind != "partition" else ():
                 found[key.target].append((relation, key))
         return dict(found)

@@ -105,7 +105,7 @@ class SchemaWatch:
     def _adopt(self, schema: Schema) -> None:
         known = self._schema
         same_tools = known is not None and known.complete and known.relations == schema.relations
-        if known is None or not same_tools or (known.routines, known.types) != (schema.routines, schema.types):
+        if known is None or not same_tools or _beyond_tools(known) != _beyond_tools(schema):
             self._schema = schema
         if known is not None and not same_tools:
             self._changed()
@@ -115,6 +115,10 @@ class SchemaWatch:
             self._looking.cancel()
             await asyncio.wait([self._looking])
         await self._pool.aclose()
+
+
+def _beyond_tools(schema: Schema) -> object:
+    return schema.routines, schema.types, schema.unreadable
 
 
 def _note_failure(task: asyncio.Task[None]) -> None:

@@ -80,3 +80,10 @@ async def test_a_type_that_leads_to_a_table_is_closed(engine):
         for value in ("'a'::free", "('a'::text).free", "1259::oid::rel", "(null::slip).*", "null::wrap"):
             assert "No type" in (await client.error("db_query", sql=f"select {value}"))["message"], value
         assert await rows(client, "select 1::positive") == [[1]]
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_view_cannot_call_a_hidden_table_that_is_named_like_a_function(engine):
+    more = ["create virtual table log using fts5(line)", "create view errors as select line from log('error')"]
+    async with governed(shop(engine, *more), exclude=["log"]) as client:
+        assert "trusted" in (await client.error("db_query", sql="select * from errors"))["hint"]

@@ -25,6 +25,8 @@ OWN = {
         [
             "from a select * order by 1",
             "from a select distinct on (1) * order by 1",
+            "from a select distinct on (id) * qualify row_number() over (order by id) = 1",
+            "select q from a as 'q' order by 1",
             "select * ilike 'N%' from a order by all",
             "select #2, a from a order by 1",
             "select count(*) from a where nick = 'AL' or id < 0",

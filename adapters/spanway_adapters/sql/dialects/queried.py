@@ -25,6 +25,8 @@ class Queries:
     """database, version, case_sensitive, schema: a row for each schema of the search path."""
     relations: str
     """schema, name, kind, comment, definition, transactional"""
+    unreadable: str = ""
+    """The same for the tables that the account cannot use, if they inherit, are inherited from or have a key."""
     parents: str = ""
     """schema, name, parent's schema, parent's name"""
     columns: str
@@ -64,13 +66,17 @@ class QueriedCatalog(Catalog):
         return _outline(await fetch(connection, self.queries.session), await self.relations(connection))
 
     async def schema(self, connection: Connection) -> Schema:
-        queries, outline = self.queries, await self.outline(connection)
+        queries, session = self.queries, await fetch(connection, self.queries.session)
+        unreadable = await fetch(connection, queries.unreadable)
+        outline = _outline(session, [*await self.relations(connection), *unreadable])
         columns = await self.columns(connection, outline)
         keys, parents = await self.keys(connection), await fetch(connection, queries.parents)
         indexes, types = await fetch(connection, queries.index_texts), await fetch(connection, queries.types)
         uniques = await fetch(connection, queries.unique_texts)
-        outline = replace(outline, types={name: is_open for name, is_open in types if name})
-        return await asyncio.to_thread(self._completed, outline, columns, keys, parents, indexes, uniques)
+        relations = await asyncio.to_thread(self._completed, outline, columns, keys, parents, indexes, uniques)
+        aside = {name: relations.pop(name) for name in {(row[0], row[1]) for row in unreadable}}
+        open_types = {name: is_open for name, is_open in types if name}
+        return replace(outline, relations=relations, unreadable=aside, types=open_types, complete=True)
 
     async def relations(self, connection: Connection) -> Table:
         return await fetch(connection, self.queries.relations)
@@ -81,7 +87,7 @@ class QueriedCatalog(Catalog):
     async def columns(self, connection: Connection, outline: Schema) -> Table:
         return await fetch(connection, self.queries.columns)
 
-    def _completed(self, outline: Schema, *tables: Table) -> Schema:
+    def _completed(self, outline: Schema, *tables: Table) -> dict[Name, Relation]:
         columns_of, keys_of, parents_of, indexes_of, uniques_of = map(_by_relation, tables)
         relations = {
             name: replace(
@@ -95,7 +101,7 @@ class QueriedCatalog(Catalog):
             )
             for name, relation in outline.relations.items()
         }
-        return replace(outline, relations=_with_keys_of_partitions(relations), complete=True)
+        return _with_keys_of_partitions(relations)
 
     def _column(self, *row: Any) -> Column:
         name, declared, plain, nullable, default, generated, comment, choices = row

@@ -150,7 +150,9 @@ class Routines:
         # In DuckDB, what stands before the dot may be the first argument.
         schema = parts[-2].name if len(parts) > 1 and self._grammar.dialect != "duckdb" else None
         uses = self._own(name, schema)
-        if name in self._builtin and (schema is None or self._holds_builtins(schema)):
+        # MySQL stores a view with a stored function's name in backticks, and does not list all of those to us.
+        is_stored = self._grammar.dialect == "mysql" and parts[-1].kind == "quoted"
+        if name in self._builtin and not is_stored and (schema is None or self._holds_builtins(schema)):
             uses.append(Use((name,), self._builtin_reach(name, is_table), builtin=True))
         label = ".".join(part.spelling for part in parts)
         if not uses and matches(self._declared, [label]):

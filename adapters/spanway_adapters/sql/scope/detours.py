@@ -12,7 +12,6 @@ from spanway_adapters.sql.guard.vocabulary import LOOKUP_TYPES, SYNTAX
 from spanway_adapters.sql.scope.restrictions import Restrictions
 
 _BEFORE_STRINGS = SYNTAX | words("similar uescape path version b x n")
-_SQLITE_TABLE_FUNCTIONS = words("json_each json_tree jsonb_each jsonb_tree generate_series")
 _RESERVED = words("and case else from in like or select then when where")
 
 
@@ -29,20 +28,11 @@ def check_detours(outline: Outline, functions: Iterable[Use], restrictions: Rest
         raise CallError("denied", "The policy closes the server's variables.")
     if ("rows", "examined") in pairwise(token.keyword for token in outline.tokens):
         raise CallError("denied", "ROWS EXAMINED counts hidden rows too.", "Use LIMIT alone.")
-    if dialect == "sqlite":
-        _check_table_functions(outline, restrictions)
+    if name := restrictions.table_called(outline):
+        hint = "Name a table without brackets, or ask the operator to list it under trusted."
+        raise CallError("denied", f"Under this policy {name}() cannot stand for a table.", hint)
     if dialect == "postgres":
         _check_types(outline, restrictions)
-
-
-def _check_table_functions(outline: Outline, restrictions: Restrictions) -> None:
-    """Where a table may stand, SQLite takes `name(...)` for the table of that name, whatever function shares it."""
-    for call in filter(lambda call: call.is_table, outline.calls):
-        name = call.parts[-1].name
-        is_builtin = name in _SQLITE_TABLE_FUNCTIONS and not any(restrictions.names.look_up([name]))
-        if not is_builtin and not restrictions.trusts([name]):
-            hint = "Name a table without brackets, or ask the operator to list it under trusted."
-            raise CallError("denied", f"Under this policy {name}() cannot stand for a table.", hint)
 
 
 def _check_types(outline: Outline, restrictions: Restrictions) -> None:

@@ -10,6 +10,7 @@ from functools import cached_property
 from spanway.errors import CallError
 from spanway.policy.grants import Grant, matches
 from spanway_adapters.sql.guard import Guard
+from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Outline, Tokens
 from spanway_adapters.sql.guard.reader import read
 from spanway_adapters.sql.guard.routines import Reach, Use
@@ -19,6 +20,7 @@ from spanway_adapters.sql.scope.names import Names, mentions
 
 _CATALOG_MODULE = re.compile(r"using\W+(dbstat|sqlite_)", re.IGNORECASE)
 _BACKTICKED = re.compile("`((?:[^`]|``)+)`")
+_SQLITE_TABLE_FUNCTIONS = words("json_each json_tree jsonb_each jsonb_tree generate_series")
 _EVERY_ROW = "1 = 1"
 
 
@@ -51,8 +53,10 @@ class Restrictions:
     def apply(self) -> bool:
         """Whether the policy withholds anything at all."""
         grant = self.grant
-        hides = (grant.include or grant.exclude) and any(map(self._is_hidden, self.schema.relations.values()))
-        return bool(grant.mask.columns or grant.row_rules or hides)
+        excludes = grant.exclude and any(map(self._is_hidden, self.schema.relations.values()))
+        # Even where it lists every table that we know, it hides those that the account cannot see and those to come.
+        includes = any("*" not in globs for globs in grant.include)
+        return bool(grant.mask.columns or grant.row_rules or includes or excludes)
 
     @cached_property
     def relations(self) -> Sequence[Relation]:
@@ -133,7 +137,7 @@ class Restrictions:
         """Those that the policy names, those of its parents, and the columns that are computed from either."""
         if not (globs := self.grant.mask.columns):
             return frozenset()
-        inherited = {name for parent in self._parents(relation) for name in self.masked(parent)}
+        inherited = {name for parent in _closure(relation, self._parents) for name in self.masked(parent)}
         masked = {
             column.name
             for column in relation.columns
@@ -172,12 +176,12 @@ class Restrictions:
         return found
 
     def _parents(self, relation: Relation) -> Iterator[Relation]:
-        return (self.schema.relations[name] for name in relation.parents if name in self.schema.relations)
+        return filter(None, map(self.schema.linked.get, relation.parents))
 
     @cached_property
     def _children_by_parent(self) -> dict[Name, list[Relation]]:
         found = defaultdict(list)
-        for relation in self.schema.relations.values():
+        for relation in self.schema.linked.values():
             for parent in relation.parents:
                 found[parent].append(relation)
         return found
@@ -230,7 +234,8 @@ class Restrictions:
             sources = list(self.names.candidates(use.parts, also_in=[relation.schema]))
             if not (sources or use.cte) or not all(map(self._is_open, sources)):
                 return True
-        return outline.verb != "select" or bool(outline.reports) or not all(map(self.admits, functions))
+        is_opaque = outline.verb != "select" or outline.reports or self.table_called(outline)
+        return bool(is_opaque) or not all(map(self.admits, functions))
 
     def _is_open(self, relation: Relation) -> bool:
         return not self.on(relation) and not self.reaches_round(relation)
@@ -238,10 +243,18 @@ class Restrictions:
     def admits(self, function: Use) -> bool:
         return function.reach is Reach.PURE or self.trusts(function.labels)
 
+    def table_called(self, outline: Outline) -> str | None:
+        """Where a table may stand, SQLite takes `name(...)` for the table of that name, whatever function shares it."""
+        for call in outline.calls if self.guard.grammar.dialect == "sqlite" else ():
+            name = call.parts[-1].name
+            is_builtin = name in _SQLITE_TABLE_FUNCTIONS and not any(self.names.look_up([name]))
+            if call.is_table and not is_builtin and not self.trusts([name]):
+                return name
+        return None
+
     def _definition(self, view: Relation) -> Outline:
         shape, _ = scan(view.definition, self.guard.grammar)
-        words = [text.lower() for _, kind, text in shape if kind != "comment"]
-        if words[:1] == ["create"]:
+        if next((text.lower() for _, kind, text in shape if kind != "comment"), "") == "create":
             start = next((n for n, (_, kind, text) in enumerate(shape) if (kind, text.lower()) == ("word", "as")), 0)
             shape = shape[start + 1 :]
         return read(shape, self.guard.grammar)

@@ -92,5 +92,5 @@ def borders_on_withheld(rewrite: Rewrite, relation: Relation) -> bool:
     restrictions = rewrite.restrictions
     children = [child for child, _ in _reached(restrictions, relation, None)]
     targets = {key.target for each in (*restrictions.kin(relation), *children) for key in each.foreign_keys}
-    parents = filter(None, map(restrictions.schema.relations.get, targets))
+    parents = filter(None, map(restrictions.schema.linked.get, targets))
     return any(map(restrictions.hidden, parents)) or any(map(restrictions.on, children))

@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Outline, TableUse
-from spanway_adapters.sql.guard.tokens import Token, at
+from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.names import loosely
 
 _TAKE_ALL = words("natural columns # pivot unpivot")
 _BEFORE_A_STAR = words("select distinct all returning , .")
-_AFTER_A_STAR = words(", ) from exclude replace rename like ilike glob similar where group order limit")
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Usage:
         return columns if self.takes_all(use) else [each for each in columns if loosely(each.name) in self.mentioned]
 
     def takes_all(self, use: TableUse) -> bool:
-        if self.has_star or use.renames_columns or (use.prefix and use.prefix.keyword != "only"):
+        if self.has_star or use.renames_columns or not use.handle.name or (use.prefix and use.prefix.keyword != "only"):
             return True
         # A write's target keeps all, and so does a table of a join in brackets, which can rename its columns.
         if use is self.outline.target or not any(use in block.tables for block in self.outline.blocks):
@@ -51,15 +51,14 @@ class Usage:
 
     @cached_property
     def has_star(self) -> bool:
-        tokens = self.outline.tokens
+        keywords = [token.keyword for token in self.outline.tokens]
+        pairs = set(pairwise(keywords))
+        # Any other star is a multiplication, or that of count(*).
+        before = _BEFORE_A_STAR | {")"} if ("distinct", "on") in pairs else _BEFORE_A_STAR
         blocks = [block for block in self.outline.blocks if block is not self.outline.written]
-        return any("select" not in block.clauses for block in blocks) or any(
-            token.keyword in _TAKE_ALL or (token.keyword == "*" and _is_star(at(tokens, n - 1), at(tokens, n + 1)))
-            for n, token in enumerate(tokens)
+        return (
+            not _TAKE_ALL.isdisjoint(keywords)
+            or any((keyword, "*") in pairs for keyword in before)
+            or not pairs.isdisjoint([("*", "from"), ("*", ",")])  # After a modifier such as STRAIGHT_JOIN.
+            or any("select" not in block.clauses for block in blocks)
         )
-
-
-def _is_star(previous: Token, following: Token) -> bool:
-    """And not a multiplication, or the one in count(*)."""
-    ends_item = not following.kind or following.keyword in _AFTER_A_STAR
-    return previous.keyword in _BEFORE_A_STAR or (previous.keyword != "(" and ends_item)

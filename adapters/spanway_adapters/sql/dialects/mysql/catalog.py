@@ -1,10 +1,11 @@
 """The information schema of MySQL and MariaDB. Joins between its tables are slow, so they are made here."""
 
+import contextlib
 import re
 from collections.abc import Mapping
 from typing import ClassVar
 
-from spanway_adapters.sql.dialects.base import Connection, Power
+from spanway_adapters.sql.dialects.base import Connection, EngineError, Power
 from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, Table, fetch
 from spanway_adapters.sql.schema import Name, Schema, ValueKind
 
@@ -15,10 +16,12 @@ _WRITING = ("ALL PRIVILEGES", "INSERT", "UPDATE", "DELETE", "CREATE", "ALTER", "
 _ADMINISTERING = ("ALL PRIVILEGES", "SUPER", "FILE", "CREATE USER", "SHUTDOWN")
 
 _VIEWS = f"select table_schema, table_name, view_definition from information_schema.views where table_schema {_OWN}"
-_CASCADING = f"""
-    select constraint_schema, table_name, constraint_name from information_schema.referential_constraints
-    where constraint_schema {_OWN} and concat(update_rule, delete_rule) regexp 'CASCADE|SET'
+_ACTIONS = f"""
+    select constraint_schema, table_name, constraint_name, concat(update_rule, delete_rule) regexp 'CASCADE|SET'
+    from information_schema.referential_constraints where constraint_schema {_OWN}
 """
+_FOREIGN_KEY = re.compile(r"^  CONSTRAINT `((?:[^`]|``)+)` FOREIGN KEY (.*)", re.MULTILINE)
+_CASCADES = re.compile("ON (DELETE|UPDATE) (CASCADE|SET)")
 # A hint may not name an index that is switched off. Each engine runs its own comment and skips the other's.
 _IN_USE = "(true /*!80000 and is_visible = 'YES' */ /*M!100600 and ignored = 'NO' */)"
 _COLUMN = """column_name, column_type, is_nullable, column_key, column_comment, extra,
@@ -30,6 +33,7 @@ _SUMS = " union all ".join(
         ("tables", "table_schema", "table_name, engine, create_options, table_comment"),
         ("columns", "table_schema", f"table_name, {_COLUMN}"),
         ("referential_constraints", "constraint_schema", "table_name, constraint_name, update_rule, delete_rule"),
+        ("key_column_usage", "table_schema", "table_name, constraint_name, column_name, referenced_table_name"),
         ("statistics", "table_schema", f"table_name, index_name, column_name, non_unique, {_IN_USE}"),
         ("views", "table_schema", "table_name, view_definition"),
         ("routines", "routine_schema", "routine_name, sql_data_access, last_altered"),
@@ -37,11 +41,15 @@ _SUMS = " union all ".join(
 )
 
 
+def _spelt(name: Name) -> str:
+    return ".".join(f"`{part.replace('`', '``')}`" for part in name)
+
+
 def _with_their_views(tables: set[Name], views: Mapping[Name, str]) -> set[Name]:
     """The server stores a view with each table's name quoted and qualified. One whose text is hidden may read any."""
     found, newest = set(tables), tables
     while newest:
-        spelt = [".".join(f"`{part.replace('`', '``')}`" for part in name) for name in newest]
+        spelt = list(map(_spelt, newest))
         newest = {view for view, sql in views.items() if not sql or any(name in sql for name in spelt)} - found
         found |= newest
     return found
@@ -125,8 +133,16 @@ class MySqlCatalog(QueriedCatalog):
         return [[*row[:6], _decoded(row[6]) if "`" in (row[6] or "") else row[6], *row[7:]] for row in rows]
 
     async def keys(self, connection: Connection) -> Table:
-        cascading = {tuple(row) for row in await fetch(connection, _CASCADING)}
-        return [[*row[:-1], tuple(row[:3]) in cascading] for row in await super().keys(connection)]
+        """A key whose actions stay unknown counts as cascading."""
+        cascades = {tuple(row[:3]): bool(row[3]) for row in await fetch(connection, _ACTIONS)}
+        rows = await super().keys(connection)
+        # MariaDB lists the actions only to an account that may do more than select, but shows them to any.
+        for name in {(row[0], row[1]) for row in rows if row[4] and tuple(row[:3]) not in cascades}:
+            with contextlib.suppress(EngineError):
+                [[_, created]] = await fetch(connection, f"show create table {_spelt(name)}")
+                for key, rest in _FOREIGN_KEY.findall(created):
+                    cascades[*name, key.replace("``", "`")] = bool(_CASCADES.search(rest))
+        return [[*row[:-1], cascades.get(tuple(row[:3]), True)] for row in rows]
 
     async def relations(self, connection: Connection) -> Table:
         views = {(schema, name): sql or "" for schema, name, sql in await fetch(connection, _VIEWS)}

@@ -97,6 +97,12 @@ class PostgresCatalog(QueriedCatalog):
                 on d.objoid = c.oid and d.classoid = c.tableoid and d.objsubid = 0
             where {_READABLE}
         """,
+        unreadable=f"""
+            select n.nspname, c.relname, case when c.relispartition then 'partition' else 'table' end, null, null, true
+            from {_RELATIONS} where c.relkind in ('r', 'p', 'f') and {_OWN_SCHEMA} and not ({_READABLE}) and c.oid in (
+                select unnest(array[inhrelid, inhparent]) from pg_catalog.pg_inherits
+                union select unnest(array[conrelid, confrelid]) from pg_catalog.pg_constraint where contype = 'f')
+        """,
         parents=f"""
             select n.nspname, c.relname, pn.nspname, p.relname
             from {_RELATIONS} join pg_catalog.pg_inherits i on i.inhrelid = c.oid
@@ -136,7 +142,8 @@ class PostgresCatalog(QueriedCatalog):
                 cross join unnest(k.conkey, k.confkey) with ordinality part (own, target, place)
                 left join pg_catalog.pg_class t on t.oid = k.confrelid
                 left join pg_catalog.pg_namespace tn on tn.oid = t.relnamespace
-            where {_OWN_SCHEMA} and (k.conparentid = 0 or t.relispartition is not true)
+            where {_OWN_SCHEMA} and (k.conparentid = 0 or t.relispartition is not true) and (k.contype = 'f'
+                or true = all (select has_column_privilege(c.oid, own, 'select') from unnest(k.conkey) own))
             order by c.oid, k.conname, part.place
         """,
         # A whole index on one column is read only for a statement that uses that column.

@@ -87,3 +87,24 @@ async def test_a_view_cannot_call_a_hidden_table_that_is_named_like_a_function(e
     more = ["create virtual table log using fts5(line)", "create view errors as select line from log('error')"]
     async with governed(shop(engine, *more), exclude=["log"]) as client:
         assert "trusted" in (await client.error("db_query", sql="select * from errors"))["hint"]
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_an_index_that_hidden_rows_favour_does_not_round_a_number(engine):
+    hidden = [f"({n}, 4, {127 if n < 13 else n + 200}, {77 if 20 <= n < 25 else n + 200})" for n in range(10, 400)]
+    database = engine.create(
+        "create table t (id int primary key, rep int, total int, k int, key (total), key (k))",
+        f"insert into t values (1, 3, 127, 9), {', '.join(hidden)}",
+        "analyze table t",
+    )
+    async with governed(database, mask={}, exclude=[], row_rules={"t": "rep = :employee"}) as client:
+        for total in ("126.6", "'127.4'", ":total", "127.0"):
+            sql = f"select count(*) from t where total = {total} and k in (9, :k)"
+            assert await rows(client, sql, total=126.6, k=77) == await rows(client, sql, total=126.6, k=66), total
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_parent_is_refused_if_only_its_child_has_the_masked_column(engine):
+    tables = ["create table person (id integer)", "create table staff (phone text) inherits (person)"]
+    async with governed(shop(engine, *tables)) as client:
+        assert "trusted" in (await client.error("db_query", sql="select * from person"))["hint"]

@@ -159,3 +159,11 @@ async def test_a_column_that_updates_itself_counts_as_changed(engine):
     rules = {"product": "exists (select 1 from pass where seen > now() - interval 30 day)"}
     async with governed(shop(engine, table), writes="allow", row_rules=rules) as client:
         assert "trusted" in (await client.error("db_execute", sql="update pass set note = 'x' where id = 1"))["hint"]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_cascade_cannot_feed_a_formula_that_reads_a_masked_column(engine):
+    table = """create table line (phone int, qty int references product on update cascade,
+        total int generated always as (phone * qty) stored)"""
+    async with governed(shop(engine, table), writes="allow") as client:
+        assert "cascade" in (await client.error("db_execute", sql="update product set id = 9 where id = 1"))["message"]

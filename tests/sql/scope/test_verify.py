@@ -84,3 +84,9 @@ async def test_a_bound_that_writes_could_find_is_reported(engine, writes):
     policy = {"row_rules": {"customer": "id < credit"}, "mask": {"columns": ["customer.credit"]}}
     findings = await verified(shop(engine), policy, writes=writes)
     assert ["trying writes" in finding.message for finding in findings] == [True] * (writes == "allow")
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_column_without_a_type_gives_a_claim_none(engine):
+    with pytest.raises(ConfigError, match=r"cast\(:most as"):
+        await verified(shop(engine, "create table file (level)"), {"row_rules": {"file": "level <= :most"}})

@@ -16,6 +16,7 @@ from spanway_adapters.sql.scope.names import Names
 _DECIMAL = re.compile(r"-?[0-9]{1,38}\.[0-9]{1,38}")
 _INTEGER = re.compile(r"-?[0-9]{1,38}")
 _KINDS = {"integer": "integer", "decimal": "number", "float": "number", "text": "text", "enum": "text", "uuid": "uuid"}
+_SQLITE_KINDS = _KINDS | dict.fromkeys(words("other binary boolean"), "untyped")
 _CAST_KINDS = {
     **dict.fromkeys(words("int integer bigint smallint signed unsigned"), "integer"),
     **dict.fromkeys(words("decimal numeric real double float"), "number"),
@@ -52,11 +53,12 @@ class ClaimSlots:
             return "number" if operand[0].kind == "number" else ""
         parts = dotted(operand)
         kinds = self._column_kinds(parts[-1]) if 2 * len(parts) - 1 == len(operand) else set()
-        return kinds.pop() if len(kinds) == 1 else None
+        return kinds.pop() if len(kinds) == 1 and kinds != {"untyped"} else None
 
     def _column_kinds(self, name: Token) -> set[str]:
         columns = (self._names.column(relation, name) for relation in self._relations)
-        return {_KINDS.get(column.kind, "") for column in columns if column}
+        kinds = _SQLITE_KINDS if self._dialect == "sqlite" else _KINDS
+        return {kinds.get(column.kind, "") for column in columns if column}
 
     def _inferred(self, placeholder: Token, comparison: Tokens) -> str:
         """For a claim inside or against an expression, on an engine that compares a text with a number unasked."""

@@ -25,7 +25,7 @@ KEY_KINDS = words("integer uuid")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _PLAIN_KINDS = words("integer decimal float boolean text enum uuid date time timestamp")
 _FITS = {"number": words("integer decimal float"), "text": words("text enum uuid"), "other": frozenset()}
-_TEMPORAL = words("date time timestamp")
+_SCALE = re.compile(r"(\d+)\)")
 # Making an oid of a number can fail, and MySQL's indexes on the others find values that a scan does not.
 _ODD_TYPES = re.compile(r"(oid|bit|year)\b")
 _PLAIN_CASTS = words("date timestamp timestamptz uuid int integer bigint numeric text")
@@ -128,17 +128,22 @@ class Comparisons:
     def _fits(self, constant: Tokens, column: Column) -> bool:
         if (sort := self._sort(constant)) is None:
             return False
-        if self.fence.rounds_moments and column.kind in _TEMPORAL and not self._is_exact_moment(constant[-1], column):
+        if self.fence.rounds_keys and column.kind not in _FITS["text"] and not self._is_exact(constant[-1], column):
             return False
         strict = self.fence.casts_columns or (self.fence.strict_writes and self.outline.verb != "select")
         if strict or (self.fence.strict_texts and column.kind in _FITS["text"]):
             return column.kind in _FITS[sort] or (not strict and constant[-1].keyword == column.kind)
         return True
 
-    def _is_exact_moment(self, constant: Token, column: Column) -> bool:
-        precision = self._precisions.get(constant.text[1:] if constant.kind == "placeholder" else constant.index)
-        kept = -1 if column.kind == "date" else int(re.sub(r"\D", "", column.type) or 0)
-        return column.kind != "time" and precision is not None and precision <= kept
+    def _is_exact(self, constant: Token, column: Column) -> bool:
+        """Whether the column could hold it without rounding."""
+        place = constant.text[1:] if constant.kind == "placeholder" else constant.index
+        kind, digits = ("number", 0) if constant.keyword in ("true", "false") else self._precisions.get(place, ("", 0))
+        scale = int(found[1]) if (found := _SCALE.search(column.type)) else 0
+        if kind == "moment":
+            return column.kind in ("date", "timestamp") and digits <= (-1 if column.kind == "date" else scale)
+        kept = {"integer": 0, "decimal": scale}.get(column.kind, -1)
+        return kind == "number" and (digits <= kept or column.type == "double")
 
     def link(self, term: Tokens, block: Block) -> Link | None:
         """An equality between two columns of one kind."""

@@ -8,7 +8,10 @@ from typing import Any, Literal, Self
 from spanway_adapters.sql.guard.template import Values
 
 Sort = Literal["number", "text", "other"]
+Precision = tuple[Literal["number", "moment"], int]
+"""The digits after the point of a number, or after the seconds of a moment. A date has -1."""
 
+_NUMBER = re.compile(r"-?\d+(?:\.(\d+))?", re.ASCII)
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(?::\d\d(?:\.(\d+))?)?)?", re.ASCII)
 
 
@@ -16,14 +19,14 @@ _MOMENT = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(?::\d\d(?:\.(\d+))?)?)?", r
 class Constants:
     sorts: tuple[tuple[str, Sort], ...]
     """Of the parameters."""
-    precisions: tuple[tuple[str | int, int], ...]
-    """Of the parameters, by name, and the literals, by place, that are moments."""
+    precisions: tuple[tuple[str | int, Precision], ...]
+    """Of the parameters, by name, and the literals, by place, that are well-formed numbers or moments."""
 
     @classmethod
     def of(cls, params: Values, literals: Mapping[int, str]) -> Self:
         values: list[tuple[str | int, Any]] = [
             *params.items(),
-            *((place, text[1:-1]) for place, text in literals.items()),
+            *((place, text.removeprefix("'").removesuffix("'")) for place, text in literals.items()),
         ]
         precisions = [(key, found) for key, value in values if (found := _precision(value)) is not None]
         return cls(tuple((name, _sort_of(value)) for name, value in params.items()), tuple(precisions))
@@ -38,11 +41,13 @@ def _sort_of(value: Any) -> Sort:
     return "number" if isinstance(value, int | float) and not isinstance(value, bool) else "other"
 
 
-def _precision(value: Any) -> int | None:
-    """The digits that a well-formed moment has after its seconds, and -1 for a date. None for anything else."""
+def _precision(value: Any) -> Precision | None:
     if isinstance(value, list):
-        found = [_precision(item) if isinstance(item, str) else None for item in value]
-        return None if None in found else max((each for each in found if each is not None), default=None)
-    if not isinstance(value, str) or not (moment := _MOMENT.fullmatch(value)):
-        return None
-    return len(moment[2] or "") if moment[1] else -1
+        found = [each for item in value if not isinstance(item, list) and (each := _precision(item))]
+        return max(found) if len(found) == len(value) and len({kind for kind, _ in found}) == 1 else None
+    text = str(int(value) if isinstance(value, bool) else value) if isinstance(value, str | int | float) else ""
+    if number := _NUMBER.fullmatch(text):
+        return "number", len((number[1] or "").rstrip("0"))
+    if moment := _MOMENT.fullmatch(text):
+        return "moment", len(moment[2] or "") if moment[1] else -1
+    return None

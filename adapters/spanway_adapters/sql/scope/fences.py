@@ -35,8 +35,8 @@ class Fence:
     """In a write, comparing values of different kinds may fail."""
     strict_texts: bool = False
     """Comparing a text with a constant of another kind, may fail on a row: by a cast, or as MySQL's 0xff does."""
-    rounds_moments: bool = False
-    """An index lookup rounds a time to its column's precision, and so finds rows that a scan does not."""
+    rounds_keys: bool = False
+    """An index lookup rounds a number or a time to its column's precision, and so finds rows that a scan does not."""
     exact_types: str = "(?!)"
     """Those whose equal values look alike and whose sums are exact, so that the order of reading them cannot show."""
     sort_key: str = "{}::text"
@@ -47,6 +47,8 @@ class Fence:
     """Keeps the planner off the indexes that it lists."""
     row_id: str = ""
     """Where CASE does not order what a write's condition does, the pseudo-column by which to pick its rows."""
+    last_of_all: str = ""
+    """Holds a write's condition back until all tables are joined, where it might be tried on those of the rule."""
     census_lock: str = ""
     """Where a count before an UPDATE locks its rows, makes that lock exclusive, so that two writes cannot deadlock."""
 
@@ -84,10 +86,11 @@ _MYSQL = Fence(
     ),
     strict_writes=True,
     strict_texts=True,
-    rounds_moments=True,
+    rounds_keys=True,
     exact_types=r"((tiny|small|medium|big)?int|decimal|date|datetime)\b.*",
     sort_key="CAST({0} AS BINARY), SHA2(CAST({0} AS BINARY), 256)",  # A sort looks only at the start of a value.
     index_veto=" IGNORE INDEX ({})",
+    last_of_all=" AND RAND() < 2",
     census_lock=" FOR UPDATE",
 )
 
@@ -115,8 +118,8 @@ _SQLITE = Fence(
 _DUCKDB = Fence(
     clause="OFFSET 0",
     blind=(
-        "(SELECT {outputs} FROM (FROM ({rows} UNION ALL (SELECT {nulls} FROM range(1000000000000) LIMIT (SELECT 0)))"
-        " LIMIT 1000000000000))"
+        "(SELECT {outputs} FROM (FROM ({rows} UNION ALL (SELECT {nulls} FROM range(10000000000) LIMIT (SELECT 0)))"
+        " LIMIT 10000000000))"
     ),
     # The planner follows a column's count of distinct values, hidden ones too, through any other expression.
     column="unnest([{0}]) AS {0}",

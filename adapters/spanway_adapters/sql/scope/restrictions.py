@@ -207,13 +207,12 @@ class Restrictions:
 
     def _shares_rows(self, relation: Relation) -> bool:
         """A table shares rows with those above and below it, so it must be at least as strict as each."""
-        own, columns = self.on(relation), {column.name for column in relation.columns}
-        ancestors = _closure(relation, self._parents)
+        own, ancestors = self.on(relation), _closure(relation, self._parents)
         if relation.kind == "partition" and not all(map(self._is_open, ancestors)):
             return True
         descendants = self._descendants(relation)
         return any(map(self.hidden, descendants)) or any(
-            not set(other.rules) <= set(own.rules) or not other.masked & columns <= own.masked
+            not set(other.rules) <= set(own.rules) or not other.masked <= own.masked
             for other in map(self.on, ancestors + descendants)
         )
 

@@ -22,7 +22,7 @@ def check_ripples(rewrite: Rewrite, relation: Relation) -> None:
         message = f"Under this policy a write cannot go through the view {label}."
     elif (outline.verb != "insert" or outline.upserts) and _cascades(rewrite, relation, changed):
         message = f"A change to {label} could cascade to data that the policy withholds."
-    elif outline.verb == "update" and (computed := _computed_with_masked(rewrite.restrictions, relation, outline)):
+    elif computed := _computed_with_masked(rewrite.restrictions, relation, (each.name for each in assigned(outline))):
         message = f"{label}.{computed} is computed from a masked column and from one that this write sets."
     elif could_widen(rewrite, relation, outline.verb, changed):
         message = f"A row rule reads {label}, so this write could change which rows the caller sees."
@@ -47,9 +47,9 @@ def _changed(outline: Outline, relation: Relation) -> Changed:
     return set(map(loosely, [*(each.name for each in targets), *computed]))
 
 
-def _computed_with_masked(restrictions: Restrictions, relation: Relation, outline: Outline) -> str | None:
+def _computed_with_masked(restrictions: Restrictions, relation: Relation, columns: Iterable[str]) -> str | None:
     """A masked column whose formula the write feeds. With `price * quantity`, an overflow would give the price."""
-    fed, masked = {token.spelling for token in assigned(outline) if token.name}, restrictions.masked(relation)
+    fed, masked = set(filter(None, columns)), restrictions.masked(relation)
     formulas = {column.name: column.default or "" for column in relation.columns if column.generated}
     for name, formula in [*formulas.items()] * len(formulas):
         if any(mentions(formula, each) for each in fed):
@@ -82,7 +82,8 @@ def _cascades(rewrite: Rewrite, relation: Relation, changed: Changed) -> bool:
         withheld = rewrite.restrictions.on(child)
         if key.cascades and (withheld.hidden or withheld.rules or withheld.masked & set(key.columns)):
             return True
-        if key.cascades and could_widen(rewrite, child, "update", None):
+        feeds = _computed_with_masked(rewrite.restrictions, child, key.columns)
+        if key.cascades and (feeds or could_widen(rewrite, child, "update", None)):
             return True
     return False
 

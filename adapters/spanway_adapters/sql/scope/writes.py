@@ -158,7 +158,7 @@ def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part]) 
             fenced = [*rewrite.stand_ins.of(target), f" AS {target.handle.text} WHERE "]
             rewrite.editor.counted = [*fenced, *rewrite.editor.text(condition)]
         picked = listed([rule, *(each.parts for each in _indexable(rewrite, target))], " AND ")
-        before, after = [*picked, " AND CASE WHEN ", *picked, " THEN ("], ") END"
+        before, after = [*picked, " AND CASE WHEN ", *picked, rewrite.fence.last_of_all, " THEN ("], ") END"
     rewrite.editor.before[condition[0].index] += [" ", *before]
     rewrite.editor.after[condition[-1].last].append(after)
 

@@ -135,6 +135,9 @@ class Postgres(Server):
         for name in select nspname from pg_namespace where nspname !~ '^(pg_|information_schema)' loop
             execute format('drop schema %I cascade', name);
         end loop;
+        for name in select pg_describe_object(tableoid, oid, 0) from pg_cast where oid >= 16384 loop
+            execute regexp_replace(name, '^cast from (.*) to (.*)', 'drop cast (\\1 as \\2)');
+        end loop;
         create schema public;
         grant usage on schema public to public;
     end $$"""

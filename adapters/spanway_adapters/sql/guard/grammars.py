@@ -13,6 +13,7 @@ _WORD = rf"{_INITIAL}{_LETTER}*+"
 _DIGITS = r"[0-9]++(?:_[0-9]++)*+"
 _NUMBER = rf"(?>0[xX][0-9a-fA-F]+|0b[01]+|(?:{_DIGITS}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)(?!{_LETTER}|\.)"
 _FLAT_COMMENT = r"/\*(?s:.*?)\*/"
+_C_OPERATORS = "->> -> || << >> <= >= <> != - + * / % < > = & | ~"
 _PLACEHOLDER = rf":{_INITIAL}[^{_NEVER}$]*+"
 
 
@@ -37,6 +38,11 @@ def _operator(marks: str) -> str:
     """PostgreSQL's rule: an operator ends in + or - only if it holds one of `marks`, and a comment ends it."""
     part = rf"(?:(?!--|/\*)[-+*/<>={marks}])"
     return rf"(?!--|/\*)(?:{part}{{0,62}}[{marks}]{part}{{0,62}}|{part}{{0,62}}(?!/\*)[*/<>=]|[-+])"
+
+
+def _one_of(operators: str) -> str:
+    """Where the operators are fixed, `a=~b` holds two."""
+    return r"(?!--|/\*)(?:" + "|".join(map(re.escape, operators.split())) + ")"
 
 
 def _lexer(**given: str) -> str:
@@ -142,7 +148,10 @@ DUCKDB = Grammar(
 SQLITE = Grammar(
     name="sqlite",
     dialect="sqlite",
-    lexicon=_lexer(quoted="|".join([_quoted('"'), _quoted("`"), r"\[[^\]]*+\]"])),
+    lexicon=_lexer(
+        quoted="|".join([_quoted('"'), _quoted("`"), r"\[[^\]]*+\]"]),
+        symbol=rf"[(),;]|\.(?![0-9])|{_one_of(f'== {_C_OPERATORS}')}",
+    ),
     clauses=GENERIC.clauses | {"returning"},
     quote="`",  # A "name" that is no column would be taken for a string.
     table_suffixes=words("indexed not"),
@@ -157,7 +166,7 @@ MYSQL = Grammar(
         string="|".join(_quoted(quote, escapes=True) for quote in "'\""),
         word=rf"{_WORD}|[0-9]++(?![eE]){_WORD}",
         quoted=_quoted("`"),
-        symbol=rf"[(),;]|\.(?![0-9])|@@(?=[A-Za-z])|{_operator('!%&|~^')}",
+        symbol=rf"[(),;]|\.(?![0-9])|@@(?=[A-Za-z])|{_one_of(f'<=> && {_C_OPERATORS} ^ !')}",
     ),
     quote="`",
     table_prefixes=words("lateral"),

@@ -55,6 +55,8 @@ class Relation:
     definition: str = ""
     """A view's SELECT or whole CREATE statement; empty when the account may not see it."""
     transactional: bool = True
+    settles_conflicts: bool = False
+    """A write that clashes with a key may do something other than fail, as under SQLite's ON CONFLICT REPLACE."""
     index_texts: tuple[tuple[str, str], ...] = ()
     """The indexes that could decide the order of unsorted rows: a name, and SQL that names one or more of its
     columns, or is empty when the engine does not say. A partition key is listed too, without a name."""

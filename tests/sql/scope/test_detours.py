@@ -3,7 +3,7 @@
 import pytest
 
 from tests.sql.scope.generator import TRAPS
-from tests.sql.scope.shop import governed, rows, shop
+from tests.sql.scope.shop import affected, governed, rows, shop
 
 
 @pytest.mark.engines("mysql", "mariadb")
@@ -108,3 +108,69 @@ async def test_a_parent_is_refused_if_only_its_child_has_the_masked_column(engin
     tables = ["create table person (id integer)", "create table staff (phone text) inherits (person)"]
     async with governed(shop(engine, *tables)) as client:
         assert "trusted" in (await client.error("db_query", sql="select * from person"))["hint"]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_parent_is_refused_if_its_child_has_a_ruled_one_too(engine):
+    tables = ["create table tagged (name varchar(40))", "create table lead () inherits (customer, tagged)"]
+    async with governed(shop(engine, *tables), mask={}) as client:
+        assert "trusted" in (await client.error("db_query", sql="select * from tagged"))["hint"]
+        assert len(await rows(client, "select id from customer")) == 4
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_hidden_table_that_is_named_like_a_keyword_answers_as_absent(engine):
+    names, replies = ["document", "version", "log", "like", "value", "zone"], []
+    forms = ["null::{}", "{} '(1)'", "coalesce({}(1) 'x')", "cast(null as {})"]
+    for tables in ([f'create table "{name}" (id integer)' for name in names], []):
+        async with governed(shop(engine, *tables), exclude=[], include=["customer", "invoice", "supplier"]) as client:
+            statements = [f"select {form.format(name)}" for name in names for form in forms]
+            replies.append([await client.error("db_query", sql=sql) for sql in statements])
+            honest = """select xmlparse(document '<a/>')::text, numeric(3, 1) '1' > 0, 'a' not like 'b' escape '!',
+                extract(hour from timestamp '2020-01-01' at time zone 'utc' at time zone 'utc'), x'1' = b'0001',
+                trim(both 'a' from 'ab'), count(*) over (partition by 'a'::text), 'a' similar to 'a',
+                n operator(pg_catalog.+) '1'
+                from xmltable('/a' passing '<a/>' columns n for ordinality, t text path '.')"""
+            assert await rows(client, honest) == [["<a/>", True, True, 0, True, "b", 1, True, 2]]
+    assert replies[0] == replies[1]
+
+
+@pytest.mark.engines("postgresql")
+async def test_the_stored_size_of_a_value_is_closed(engine):
+    async with governed(shop(engine)) as client:
+        assert (await client.error("db_query", sql="select pg_column_size(name) from customer"))["code"] == "denied"
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_an_error_does_not_print_what_the_optimiser_found(engine):
+    member = ["create table member (who int, cid int, key (who, cid))", "insert into member values (3, 1), (3, 2)"]
+    database = shop(engine, *member)
+    rules = {"invoice": "customer_id in (select cid from member where who = :employee)"}
+    sql = "select ~0 + (select 1 + count(*) from invoice where id = 5 and total > :least) as v"
+    async with governed(database, row_rules=rules) as client:
+        errors = [await client.error("db_query", sql=sql, params={"least": least}) for least in (899, 900)]
+    assert [error["message"] for error in errors] == ["BIGINT UNSIGNED value is out of range."] * 2
+    async with governed(database, mask={}, exclude=[], row_rules={}) as client:
+        assert "`total`" in (await client.error("db_query", sql="select ~0 + total from invoice"))["message"]
+
+
+@pytest.mark.engines("mariadb")
+async def test_a_malformed_uuid_is_not_tried_on_a_hidden_row(engine):
+    known = "123e4567-e89b-42d3-a456-426614174000"
+    more = ["alter table invoice add code uuid", f"update invoice set code = '{known}'"]
+    async with governed(shop(engine, *more), writes="allow") as client:
+        for code in ("zzz", "123e4567-e89b-f2d3-1456-426614174000", known):
+            sql = f"insert into product (id) select id from invoice where id = 5 and total = 900 and code <> '{code}'"
+            assert await affected(client, sql) == 0
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_formula_is_read_from_the_text_of_its_table(engine):
+    columns = """id integer primary key, [the cost] integer, price integer, name text, -- as (name)
+        gap integer as (abs(price - "The Cost")), 'odd' as (1), loud text generated always as (upper(name) || ')')"""
+    database = engine.create(f"create table item ({columns})", "insert into item values (1, 5, 7, 'a')")
+    async with governed(
+        database, mask={"columns": ["item.the cost"]}, exclude=[], row_rules={}, writes="allow"
+    ) as client:
+        assert await rows(client, "select gap, odd, loud from item") == [["***", "***", "A)"]]
+        assert "computed" in (await client.error("db_execute", sql="update item set price = 1 where id = 1"))["message"]

@@ -132,3 +132,24 @@ async def test_a_large_document_can_be_sorted(engine):
     database = engine.create("create table page (body json)", fill)
     async with governed(database, mask={}, exclude=[], row_rules={"page": "body is not null"}) as client:
         assert sorted(await rows(client, "select json_length(body) from page")) == [[0], [1]]
+
+
+@pytest.mark.engines("duckdb")
+async def test_rows_without_columns_do_not_come_in_telling_batches(engine):
+    found = []
+    for hidden in (0, 7):
+        fill = f"insert into t select n, if(n >= 300 and n < 300 + {hidden}, 4, 3) from range(3300 + {hidden}) r (n)"
+        database = engine.create("create table t (id integer primary key, rep integer)", fill)
+        async with governed(database, mask={}, exclude=[], row_rules={"t": "rep = :employee"}) as client:
+            found.append(await rows(client, "select list_position(list(r), 1) from t, range(2) two (r)"))
+    assert found[0] == found[1]
+
+
+@pytest.mark.engines("duckdb")
+async def test_a_nearest_join_is_filtered_after_it_has_matched(engine):
+    sql = "select p.id from product p join {} approx nearest 1 by distance abs(p.id - {}.id) where {}.id = 1"
+    async with governed(shop(engine)) as client:
+        assert await rows(client, sql.format("customer c", "c", "c")) == [[1]]
+        assert await rows(client, sql.format(*["customer"] * 3)) == [[1]]
+        named = await client.data("db_query", sql="select (select max(id) from invoice)::double precision")
+        assert "rep_id" not in str(named)

@@ -167,3 +167,23 @@ async def test_a_cascade_cannot_feed_a_formula_that_reads_a_masked_column(engine
         total int generated always as (phone * qty) stored)"""
     async with governed(shop(engine, table), writes="allow") as client:
         assert "cascade" in (await client.error("db_execute", sql="update product set id = 9 where id = 1"))["message"]
+
+
+async def test_the_star_of_an_exists_reads_no_column(engine):
+    rules = {"invoice": "exists (select * from customer c where c.id = invoice.customer_id and c.rep_id = :employee)"}
+    async with governed(shop(engine), writes="allow", row_rules=rules) as client:
+        assert await affected(client, "update customer set country = 'X' where id = 1") == 1
+        assert (
+            "trusted" in (await client.error("db_execute", sql="update customer set rep_id = 3 where id = 5"))["hint"]
+        )
+
+
+@pytest.mark.engines("postgresql")
+async def test_the_key_of_a_partition_is_not_that_of_its_parent(engine):
+    more = [
+        "create table firm (id integer, land text, rep integer) partition by list (land)",
+        "create table firm_eu partition of firm (primary key (id)) for values in ('eu')",
+    ]
+    rules = {"invoice": "customer_id in (select id from firm where rep = :employee)"}
+    async with governed(shop(engine, *more), writes="allow", row_rules=rules) as client:
+        assert "trusted" in (await client.error("db_execute", sql="insert into firm_eu values (5, 'eu', 3)"))["hint"]

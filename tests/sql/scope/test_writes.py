@@ -136,12 +136,18 @@ async def test_a_write_cannot_show_in_which_order_it_visits_rows(engine):
         "create index by_dept on staff (dept, phone)",
         "insert into staff values (1, 1, 2, 1, 0), (2, 1, 1, 2, 0)",
     )
+    half_changed = ["floor = (select max(b.floor) from staff b) where dept = 1", "seat=~(~seat) - 1 where dept = 1"]
     own = {
-        "sqlite": ["floor = (select count(*) from staff b where b.floor = staff.floor) where dept = 1"],
+        "sqlite": [*half_changed, "seat == seat - 1 where dept = 1"],
         "postgresql": ["floor = date_part('microseconds', clock_timestamp()) where dept = 1"],
         "duckdb": [],
     }
-    telling = own.get(engine.name, ["floor = 9 * rand(1) where dept = 1", "floor = 1 where dept = 1 limit 1"])
+    mysql = [
+        "floor = 9 * rand(1) where dept = 1",
+        "floor = 1 where dept = 1 limit 1",
+        "id = id - 1 where id = 1 and 0 ||-1",
+    ]
+    telling = own.get(engine.name, [*half_changed, *mysql])
     ruled, masked = {"row_rules": {"staff": "dept = 1"}, "mask": {}}, {}
     for policy in [ruled] if engine.name == "duckdb" else [ruled, masked]:  # DuckDB follows no index's order.
         async with governed(database, writes="allow", **policy) as client:
@@ -150,6 +156,56 @@ async def test_a_write_cannot_show_in_which_order_it_visits_rows(engine):
                 assert "several rows" in error["message"], change
             assert await affected(client, "update staff set seat = seat - 1 where id = :id", id=1) == 1
             assert await affected(client, "update staff set floor = floor + 1, seat = null where dept = 1") == 2
+
+
+@pytest.mark.parametrize("policy", [{"row_rules": {"staff": "dept = 1"}}, {"row_rules": {}}])
+@pytest.mark.parametrize("key", ["primary key (id)", "primary key (dept, id)", "check (id > 0)"])
+async def test_a_sub_select_sees_no_row_that_its_write_has_changed(engine, policy, key):
+    table = f"create table staff (id integer not null, dept integer not null, phone integer, floor integer, {key})"
+    index, fill = "create index by_dept on staff (dept, phone)", "insert into staff values (1, 1, 1, 0), (2, 1, 2, 0)"
+    update = "update staff set floor = 9 where dept = 1 and (id = 1 or (select max(s.floor) from staff s) = 0)"
+    delete = "delete from staff where dept = 1 and (id = 1 or (select count(*) from staff s) = 2)"
+    async with governed(shop(engine, table, index, fill), writes="allow", **policy) as client:
+        for sql in (update, delete):
+            if engine.name in ("mysql", "mariadb") and "check" in key:
+                assert "several rows" in (await client.error("db_execute", sql=sql))["message"]
+            else:
+                assert await affected(client, sql) == 2
+
+
+async def test_a_sub_select_sees_no_change_through_a_rule_or_a_cte(engine):
+    database = shop(engine)
+    async with governed(database, writes="allow") as client:
+        sql = "with c as (select total from invoice) update invoice set total = (select max(total) from c) where id > 3"
+        if engine.name in ("sqlite", "mysql"):
+            assert "several rows" in (await client.error("db_execute", sql=sql))["message"]
+        sql = (
+            "update customer set country = (select max(memo) from invoice where customer_id = customer.id) where id > 2"
+        )
+        if engine.name != "mysql":
+            assert await affected(client, sql) == 2
+        assert await affected(client, "delete from customer where id = 1 or (select count(*) from invoice) = 4") == 4
+    assert database.rows("select id from customer order by id") == [[5], [6]]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_default_that_counts_is_found_inside_its_expression(engine):
+    more = ["create sequence s", "alter table invoice alter memo set default 'B-' || nextval('s')"]
+    async with governed(shop(engine, *more), writes="allow") as client:
+        error = await client.error("db_execute", sql="update invoice set memo = default where id > 0")
+    assert "several rows" in error["message"]
+
+
+@pytest.mark.engines("sqlite")
+async def test_an_index_on_an_expression_and_a_trigger_that_ignores_do_not_stop_a_write(engine):
+    more = [
+        "create unique index once on customer (lower(name))",
+        "create trigger seen after update on customer begin insert or ignore into product (id) values (1); end",
+    ]
+    async with governed(shop(engine, *more), writes="allow") as client:
+        assert await affected(client, "update customer set country = lower(country) where id > 2") == 2
+        error = await client.error("db_execute", sql="update customer set name = country where id > 0")
+    assert "unique key" in error["message"]
 
 
 @pytest.mark.engines("duckdb")

@@ -37,7 +37,7 @@ class EngineError(Exception):
         """The table or column that was not found."""
         self.hint = hint
         self.detail = detail
-        """More from the engine, which may quote a row."""
+        """More from the engine, which may quote a row or the plan."""
 
 
 class RestartError(Exception):

@@ -33,11 +33,12 @@ def is_nested_write(tokens: Tokens) -> bool:
     return at(tokens, 1).keyword in ("into", "or") or (tokens[0].keyword, at(tokens, 1).keyword) == ("delete", "from")
 
 
-def is_paging(tokens: Tokens) -> bool:
-    """OFFSET and FETCH are names on some engines, unless a count follows."""
-    following = at(tokens, 1)
-    counts = following.kind in ("number", "placeholder") or following.keyword in ("first", "next")
-    return at(tokens, 0).keyword in ("offset", "fetch") and counts
+def starts_phrase(tokens: Tokens) -> bool:
+    """Whether a word that could be a table's alias is syntax here, as in OFFSET 5 or DuckDB's APPROX NEAREST."""
+    word, following = at(tokens, 0).keyword, at(tokens, 1)
+    counts = following.kind in ("number", "placeholder") or following.keyword in ("first", "next", "by")
+    is_nearest = word in ("approx", "exact") and following.keyword == "nearest"
+    return is_nearest or (word in ("offset", "fetch", "nearest") and counts)
 
 
 def without_join_kind(tokens: Tokens) -> Tokens:

@@ -10,8 +10,8 @@ from spanway.errors import CallError
 from spanway_adapters.sql.guard.ambiguities import (
     JOIN_KINDS,
     is_nested_write,
-    is_paging,
     starts_clause,
+    starts_phrase,
     without_join_kind,
 )
 from spanway_adapters.sql.guard.grammars import SET_OPERATORS, Grammar, words
@@ -232,7 +232,7 @@ class _Reader:
         use.in_history = [token.keyword for token in tokens[:2]] == ["for", "system_time"]
         explicit = at(tokens, 0).keyword == "as"
         alias = at(tokens, explicit)
-        is_syntax = alias.keyword in _NOT_ALIASES | self.grammar.table_suffixes or is_paging(tokens)
+        is_syntax = alias.keyword in _NOT_ALIASES | self.grammar.table_suffixes or starts_phrase(tokens)
         if (alias.name or alias.kind == "string") and not is_syntax:
             use.alias, tokens = alias, tokens[1 + explicit :]
         if at(tokens, explicit and not use.alias).keyword == "(":

@@ -45,7 +45,7 @@ POSTGRESQL_PURE = STANDARD | words("""
     jsonb_object_agg_strict jsonb_object_agg_unique jsonb_object_agg_unique_strict jsonb_path_exists_tz
     jsonb_path_match_tz jsonb_path_query_array_tz jsonb_path_query_first_tz jsonb_path_query_tz jsonb_populate_record
     jsonb_populate_record_valid jsonb_populate_recordset jsonb_strip_nulls jsonb_to_record jsonb_to_recordset
-    jsonb_to_tsvector make_timestamptz money now numeric overlaps pg_column_size pg_size_bytes pg_size_pretty pg_sleep
+    jsonb_to_tsvector make_timestamptz money now numeric overlaps pg_size_bytes pg_size_pretty pg_sleep
     pg_sleep_for pg_sleep_until phraseto_tsquery plainto_tsquery quote_literal quote_nullable random
     random_normal row_to_json statement_timestamp time timeofday timestamp timestamptz timetz timezone to_char to_date
     to_json to_jsonb to_number to_timestamp to_tsquery to_tsvector transaction_timestamp ts_debug ts_headline ts_parse
@@ -55,7 +55,7 @@ POSTGRESQL_INSPECTS = words("""
     pg_last_wal_receive_lsn pg_last_wal_replay_lsn pg_last_xact_replay_timestamp pg_partition_ancestors
     pg_partition_root pg_partition_tree pg_relation_size pg_table_size pg_tablespace_size pg_total_relation_size
     pg_current_wal_flush_lsn pg_current_wal_insert_lsn pg_sequence_last_value pg_xact_commit_timestamp
-    satisfies_hash_partition""")
+    pg_column_size satisfies_hash_partition""")
 # Marked stable, yet they use up a transaction id, or run SQL or read tables that a string names.
 POSTGRESQL_UNSAFE = words("""
     connectby crosstab crosstab2 crosstab3 crosstab4 database_to_xml database_to_xml_and_xmlschema pg_current_xact_id

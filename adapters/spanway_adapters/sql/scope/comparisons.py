@@ -128,7 +128,7 @@ class Comparisons:
     def _fits(self, constant: Tokens, column: Column) -> bool:
         if (sort := self._sort(constant)) is None:
             return False
-        if self.fence.rounds_keys and column.kind not in _FITS["text"] and not self._is_exact(constant[-1], column):
+        if self.fence.rounds_keys and column.kind not in ("text", "enum") and not self._is_exact(constant[-1], column):
             return False
         strict = self.fence.casts_columns or (self.fence.strict_writes and self.outline.verb != "select")
         if strict or (self.fence.strict_texts and column.kind in _FITS["text"]):
@@ -136,10 +136,12 @@ class Comparisons:
         return True
 
     def _is_exact(self, constant: Token, column: Column) -> bool:
-        """Whether the column could hold it without rounding."""
+        """Whether the column could hold it as it is."""
         place = constant.text[1:] if constant.kind == "placeholder" else constant.index
         kind, digits = ("number", 0) if constant.keyword in ("true", "false") else self._precisions.get(place, ("", 0))
         scale = int(found[1]) if (found := _SCALE.search(column.type)) else 0
+        if kind == "uuid":
+            return column.kind == "uuid"
         if kind == "moment":
             return column.kind in ("date", "timestamp") and digits <= (-1 if column.kind == "date" else scale)
         kept = {"integer": 0, "decimal": scale}.get(column.kind, -1)

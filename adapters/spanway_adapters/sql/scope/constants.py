@@ -8,11 +8,13 @@ from typing import Any, Literal, Self
 from spanway_adapters.sql.guard.template import Values
 
 Sort = Literal["number", "text", "other"]
-Precision = tuple[Literal["number", "moment"], int]
+Precision = tuple[Literal["number", "moment", "uuid"], int]
 """The digits after the point of a number, or after the seconds of a moment. A date has -1."""
 
 _NUMBER = re.compile(r"-?\d+(?:\.(\d+))?", re.ASCII)
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(?::\d\d(?:\.(\d+))?)?)?", re.ASCII)
+# MariaDB takes some of the higher versions for malformed.
+_UUID = re.compile(r"[\da-f]{8}-[\da-f]{4}-[0-7][\da-f]{3}-[\da-f]{4}-[\da-f]{12}", re.ASCII | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Constants:
     sorts: tuple[tuple[str, Sort], ...]
     """Of the parameters."""
     precisions: tuple[tuple[str | int, Precision], ...]
-    """Of the parameters, by name, and the literals, by place, that are well-formed numbers or moments."""
+    """Of the parameters, by name, and the literals, by place, that are well-formed numbers, moments or UUIDs."""
 
     @classmethod
     def of(cls, params: Values, literals: Mapping[int, str]) -> Self:
@@ -50,4 +52,4 @@ def _precision(value: Any) -> Precision | None:
         return "number", len((number[1] or "").rstrip("0"))
     if moment := _MOMENT.fullmatch(text):
         return "moment", len(moment[2] or "") if moment[1] else -1
-    return None
+    return ("uuid", 0) if _UUID.fullmatch(text) else None

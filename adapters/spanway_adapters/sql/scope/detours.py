@@ -7,12 +7,21 @@ from spanway.errors import CallError, did_you_mean
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Outline, Tokens
 from spanway_adapters.sql.guard.routines import Use
-from spanway_adapters.sql.guard.tokens import Token, at, dotted, split
-from spanway_adapters.sql.guard.vocabulary import LOOKUP_TYPES, SYNTAX
+from spanway_adapters.sql.guard.tokens import CLOSERS, Token, at, dotted, split
+from spanway_adapters.sql.guard.vocabulary import LOOKUP_TYPES, TYPES
 from spanway_adapters.sql.scope.restrictions import Restrictions
 
-_BEFORE_STRINGS = SYNTAX | words("similar uescape path version b x n")
-_RESERVED = words("and case else from in like or select then when where")
+# Syntax that can stand before a string. PostgreSQL reserves the first kind, and the others can name a table too.
+_RESERVED = words("""
+    all and asymmetric between both case default distinct else for from having in leading limit not offset on or placing
+    returning select symmetric then to trailing variadic when where""")
+_INFIXES = words("escape passing path range similar uescape value")
+_PREFIXES = words("b n x")
+_PHRASES = {
+    *((word, "by") for word in ("group", "order", "partition")),
+    *((word, kind) for word in ("xmlparse", "xmlserialize") for kind in ("content", "document")),
+    ("time", "zone"),
+}
 
 
 def check_detours(outline: Outline, functions: Iterable[Use], restrictions: Restrictions) -> None:
@@ -45,28 +54,47 @@ def _check_types(outline: Outline, restrictions: Restrictions) -> None:
         if each.name in LOOKUP_TYPES or each.name.startswith("_") or types.get(each.name) is False
     ]
     columns = {column.name for relation in (restrictions.relations if members else ()) for column in relation.columns}
-    for parts in filter(None, [*_types(outline), *([each] for each in members if each.name not in columns)]):
+    named = [*_types(outline), *_literal_types(outline.tokens, restrictions)]
+    for parts in filter(None, [*named, *([each] for each in members if each.name not in columns)]):
         name = ".".join(part.name for part in parts)
-        if not types.get(name) and not (len(parts) == 1 and _is_syntax(parts[0], restrictions)):
+        if not types.get(name) and not (name in TYPES and _names_no_table(parts[0], restrictions)):
             hint = did_you_mean(name, filter(types.get, types), "No type that leads to a table can be used.")
             raise CallError("invalid_arguments", f'No type "{name}" under this policy.', hint)
 
 
-def _is_syntax(token: Token, restrictions: Restrictions) -> bool:
-    """Some of these words, such as DOCUMENT, can name a table too."""
-    if token.kind != "word" or token.name not in _BEFORE_STRINGS:
-        return False
+def _names_no_table(token: Token, restrictions: Restrictions) -> bool:
+    """For a word that may be syntax here, or may name a table's type."""
     namesakes = (relation for relation in restrictions.schema.relations.values() if relation.name == token.name)
-    return token.name in _RESERVED or all(map(restrictions.shows, namesakes))
+    return token.kind == "word" and all(map(restrictions.shows, namesakes))
+
+
+def _literal_types(tokens: Tokens, restrictions: Restrictions) -> Iterator[Tokens]:
+    """The names before a string, as in `date '2020-01-01'` and `numeric(3) '1'`."""
+    names_before = {token.last: position - 1 for position, token in enumerate(tokens) if token.keyword == "("}
+    for position in (position for position, token in enumerate(tokens) if token.kind == "string"):
+        position = names_before.get(at(tokens, position - 1).index, position - 1)
+        word, previous = at(tokens, position), at(tokens, position - 1)
+        follows_a_value = previous.keyword not in _RESERVED - {"not"} and (
+            previous.kind != "symbol" or previous.keyword in CLOSERS.values()
+        )
+        is_syntax = (
+            word.keyword in _RESERVED
+            or (previous.keyword, word.keyword) in _PHRASES
+            or (word.keyword, at(tokens, position + 1).keyword) == ("operator", "(")
+            or (previous.keyword == "(" and (at(tokens, position - 2).keyword, word.keyword) in _PHRASES)
+            or (follows_a_value and word.keyword in ("like", "ilike"))
+            or (
+                (word.keyword in _PREFIXES or (follows_a_value and word.keyword in _INFIXES))
+                and _names_no_table(word, restrictions)
+            )
+        )
+        if word.name and not is_syntax:
+            yield dotted(tokens, position - 2 if previous.keyword == "." else position)
 
 
 def _types(outline: Outline) -> Iterator[Tokens]:
     tokens = outline.tokens
-    for position, token in enumerate(tokens):
-        if token.keyword == "::":
-            yield dotted(tokens, position + 1)
-        elif token.name and at(tokens, position + 1).kind == "string" and at(tokens, position - 1).keyword != "time":
-            yield dotted(tokens, position - 2 if at(tokens, position - 1).keyword == "." else position)
+    yield from (dotted(tokens, position + 1) for position, token in enumerate(tokens) if token.keyword == "::")
     for group in outline.column_lists:
         yield from _defined(group.inside)
     for call in outline.calls:
@@ -82,4 +110,5 @@ def _types(outline: Outline) -> Iterator[Tokens]:
 
 def _defined(columns: Tokens) -> Iterator[Tokens]:
     for column in split(columns):
-        yield dotted(column, 1)
+        if at(column, 1).keyword != "for" and [token.keyword for token in column[:2]] != ["nested", "path"]:
+            yield dotted(column, 1)

@@ -41,12 +41,18 @@ class Fence:
     """Those whose equal values look alike and whose sums are exact, so that the order of reading them cannot show."""
     sort_key: str = "{}::text"
     """Sorts by a column of any type, and tells apart any two values that look different."""
+    shuffle: str = ""
+    """Sorts rows that are all alike. Unsorted, they would come in batches whose sizes tell how many were dropped."""
     insertion_order: str = ""
     """The pseudo-column that orders the rows of a table without a key."""
     index_veto: str = ""
     """Keeps the planner off the indexes that it lists."""
     row_id: str = ""
     """Where CASE does not order what a write's condition does, the pseudo-column by which to pick its rows."""
+    reads_own_changes: bool = False
+    """A write's sub-select can see the rows that the write has changed so far."""
+    exact_key: str = "{}"
+    """Makes a key's column equal only to the very same value."""
     last_of_all: str = ""
     """Holds a write's condition back until all tables are joined, where it might be tried on those of the rule."""
     census_lock: str = ""
@@ -90,6 +96,7 @@ _MYSQL = Fence(
     exact_types=r"((tiny|small|medium|big)?int|decimal|date|datetime)\b.*",
     sort_key="CAST({0} AS BINARY), SHA2(CAST({0} AS BINARY), 256)",  # A sort looks only at the start of a value.
     index_veto=" IGNORE INDEX ({})",
+    reads_own_changes=True,
     last_of_all=" AND RAND() < 2",
     census_lock=" FOR UPDATE",
 )
@@ -113,6 +120,8 @@ _SQLITE = Fence(
     streams=True,
     sort_key="{0} COLLATE BINARY, typeof({0})",
     insertion_order="rowid",
+    reads_own_changes=True,
+    exact_key="{} COLLATE BINARY",
 )
 
 _DUCKDB = Fence(
@@ -124,6 +133,7 @@ _DUCKDB = Fence(
     # The planner follows a column's count of distinct values, hidden ones too, through any other expression.
     column="unnest([{0}]) AS {0}",
     casts_columns=True,
+    shuffle="random()",
     insertion_order="rowid",
     row_id="rowid",
 )

@@ -10,6 +10,7 @@ from spanway_adapters.sql.guard.outline import Tokens
 from spanway_adapters.sql.guard.tokens import Token, lower
 from spanway_adapters.sql.schema import Column, Name, Relation, Schema
 
+_BACKTICKED = re.compile("`((?:[^`]|``)+)`")
 _QUOTES = re.compile("[\"`']")
 
 
@@ -60,3 +61,9 @@ def mentions(text: str, name: str) -> bool:
     """Whether SQL that the engine wrote may refer to `name`. In doubt, it does."""
     text, name = (_QUOTES.sub(" ", each).casefold() for each in (text, name))
     return bool(re.search(rf"(?<!\w){re.escape(' '.join(name.split()))}(?!\w)", " ".join(text.split())))
+
+
+def may_read(formula: str | None, name: str, relation: Relation) -> bool:
+    """A formula may read any column if we lack it, or cannot place one of the names in it."""
+    quoted = [each.replace("``", "`") for each in _BACKTICKED.findall(formula or "")]
+    return not formula or mentions(formula, name) or not all(map(relation.column, quoted))

@@ -12,7 +12,7 @@ from spanway_adapters.sql.scope.comparisons import KEY_KINDS, Comparison, Compar
 
 _MOST_TERMS, _MOST_TABLES, _MOST_HOPS = 50, 8, 3  # These bound our own work, and the engine's.
 # Where these stand in a FROM list, dropping a row early can change which others match.
-_ORDER_MATTERS = words("asof positional semi anti pivot unpivot sample tablesample")
+_ORDER_MATTERS = words("asof positional nearest semi anti pivot unpivot sample tablesample")
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ _ENDS_A_VALUE = words("end null true false unknown isnull notnull")
 _WANTS_A_VALUE = words("""
     and or xor not is like ilike glob regexp rlike match to escape between in div mod collate from over zone binary""")
 _BEFORE_A_STRING = words("date time timestamp timestamptz interval x b n")
+_ENDS_A_TYPE = words("precision varying zone array")
 _UNITS = words("microsecond millisecond second minute hour day week month quarter year")
 
 
@@ -42,6 +43,8 @@ def _lacks_alias(item: Tokens) -> bool:
     if before.kind == "symbol" and before.keyword not in CLOSERS:
         return True
     if last.kind == "string" and (before.keyword in _BEFORE_A_STRING or before.text.startswith("_")):
+        return True
+    if last.keyword in _ENDS_A_TYPE and any(token.keyword == "::" for token in item):
         return True
     is_unit = last.keyword.rpartition("_")[2].removesuffix("s") in _UNITS
     return before.keyword in _WANTS_A_VALUE or (is_unit and any(token.keyword == "interval" for token in item))

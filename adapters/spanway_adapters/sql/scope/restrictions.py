@@ -16,10 +16,9 @@ from spanway_adapters.sql.guard.reader import read
 from spanway_adapters.sql.guard.routines import Reach, Use
 from spanway_adapters.sql.guard.tokens import scan
 from spanway_adapters.sql.schema import Column, Name, Relation, Schema
-from spanway_adapters.sql.scope.names import Names, mentions
+from spanway_adapters.sql.scope.names import Names, may_read, mentions
 
 _CATALOG_MODULE = re.compile(r"using\W+(dbstat|sqlite_)", re.IGNORECASE)
-_BACKTICKED = re.compile("`((?:[^`]|``)+)`")
 _SQLITE_TABLE_FUNCTIONS = words("json_each json_tree jsonb_each jsonb_tree generate_series")
 _EVERY_ROW = "1 = 1"
 
@@ -146,7 +145,7 @@ class Restrictions:
         # MySQL's defaults can read other columns, which it names in backticks.
         computed = [column for column in relation.columns if column.generated or "`" in (column.default or "")]
         for column in computed * len(computed):
-            if any(_may_read(column.default, name, relation) for name in masked):
+            if any(may_read(column.default, name, relation) for name in masked):
                 masked.add(column.name)
         return frozenset(masked)
 
@@ -187,8 +186,10 @@ class Restrictions:
         return found
 
     def kin(self, relation: Relation) -> list[Relation]:
-        """The relation, and those that it shares rows with."""
-        return [relation, *_closure(relation, self._parents), *self._descendants(relation)]
+        """The relation, and those that it shares rows with, such as the other parent of a child."""
+        holders = [relation, *self._descendants(relation)]
+        above = (ancestor for each in holders for ancestor in _closure(each, self._parents))
+        return list({each.key: each for each in (*holders, *above)}.values())
 
     def _descendants(self, relation: Relation) -> list[Relation]:
         return _closure(relation, lambda each: self._children_by_parent.get(each.key, ()))
@@ -206,14 +207,13 @@ class Restrictions:
             return self._reaching[relation.key]
 
     def _shares_rows(self, relation: Relation) -> bool:
-        """A table shares rows with those above and below it, so it must be at least as strict as each."""
-        own, ancestors = self.on(relation), _closure(relation, self._parents)
-        if relation.kind == "partition" and not all(map(self._is_open, ancestors)):
+        """A table must be at least as strict as each that it shares rows with."""
+        if relation.kind == "partition" and not all(map(self._is_open, _closure(relation, self._parents))):
             return True
-        descendants = self._descendants(relation)
-        return any(map(self.hidden, descendants)) or any(
+        own = self.on(relation)
+        return any(map(self.hidden, self._descendants(relation))) or any(
             not set(other.rules) <= set(own.rules) or not other.masked <= own.masked
-            for other in map(self.on, ancestors + descendants)
+            for other in map(self.on, self.kin(relation))
         )
 
     def _draws_on_governed(self, relation: Relation) -> bool:
@@ -257,12 +257,6 @@ class Restrictions:
             start = next((n for n, (_, kind, text) in enumerate(shape) if (kind, text.lower()) == ("word", "as")), 0)
             shape = shape[start + 1 :]
         return read(shape, self.guard.grammar)
-
-
-def _may_read(formula: str | None, name: str, relation: Relation) -> bool:
-    """A formula may read any column if we lack it, or cannot place one of the names in it."""
-    quoted = [each.replace("``", "`") for each in _BACKTICKED.findall(formula or "")]
-    return not formula or mentions(formula, name) or not all(map(relation.column, quoted))
 
 
 def _closure(start: Relation, step: Callable[[Relation], Iterable[Relation]]) -> list[Relation]:

@@ -6,7 +6,7 @@ from spanway.errors import CallError
 from spanway_adapters.sql.guard.outline import Outline
 from spanway_adapters.sql.guard.tokens import Token, split, walk
 from spanway_adapters.sql.schema import ForeignKey, Relation
-from spanway_adapters.sql.scope.names import loosely, mentions
+from spanway_adapters.sql.scope.names import loosely, may_read
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.standins import ROW_IDS
@@ -31,10 +31,21 @@ def check_ripples(rewrite: Rewrite, relation: Relation) -> None:
     raise CallError("denied", message, f"The operator can allow it by listing {label} under trusted.")
 
 
+def assignments(outline: Outline) -> Iterator[tuple[list[Token], list[Token]]]:
+    """Every token left of the =, and every one right of it, for each assignment of an UPDATE."""
+    for tokens in split(outline.written.clauses.get("set", ())) if outline.written else ():
+        cut = next((n for n, token in enumerate(tokens) if token.keyword in ("=", "==")), len(tokens))
+        yield list(walk(tokens[:cut])), list(walk(tokens[cut + 1 :]))
+
+
 def assigned(outline: Outline) -> list[Token]:
-    """Every token left of the = in an UPDATE's assignments."""
-    assignments = split(outline.written.clauses.get("set", ())) if outline.written else ()
-    return [token for assignment in assignments if assignment for token in walk(split(assignment, "=")[0])]
+    return [token for targets, _ in assignments(outline) for token in targets]
+
+
+def altered(rewrite: Rewrite, relation: Relation) -> list[Relation]:
+    """The tables whose rows an UPDATE or DELETE can change."""
+    reached = _reached(rewrite.restrictions, relation, _changed(rewrite.outline, relation))
+    return [*rewrite.restrictions.kin(relation), *(child for child, key in reached if key.cascades)]
 
 
 def _changed(outline: Outline, relation: Relation) -> Changed:
@@ -50,10 +61,10 @@ def _changed(outline: Outline, relation: Relation) -> Changed:
 def _computed_with_masked(restrictions: Restrictions, relation: Relation, columns: Iterable[str]) -> str | None:
     """A masked column whose formula the write feeds. With `price * quantity`, an overflow would give the price."""
     fed, masked = set(filter(None, columns)), restrictions.masked(relation)
-    formulas = {column.name: column.default or "" for column in relation.columns if column.generated}
+    formulas = {column.name: column.default for column in relation.columns if column.generated}
     for name, formula in [*formulas.items()] * len(formulas):
-        if any(mentions(formula, each) for each in fed):
-            if any(mentions(formula, each) for each in masked):
+        if any(may_read(formula, each, relation) for each in fed):
+            if any(may_read(formula, each, relation) for each in masked):
                 return name
             fed.add(name)
     return None

@@ -56,6 +56,8 @@ class StandIns:
         if not rules and relation.kind != "virtual table" and (hint := self._against_order(relation)) is not None:
             return [f"(SELECT {_select_list(outputs)} FROM {table}{hint})"]
         keys = self._order(use) if outputs else ()
+        if not keys and fence.shuffle and not has_one_plan(self._comparisons.outline):
+            keys = [fence.shuffle]
         rows = [
             f"(SELECT {_select_list(outputs | {'spanway_row': '1'})} FROM {table}",
             *_where(self._conditions(relation, self.narrowing(use))),

@@ -1,17 +1,18 @@
 """Which columns of its tables a statement may use. In doubt, it uses all."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from spanway_adapters.sql.guard.grammars import words
-from spanway_adapters.sql.guard.outline import Outline, TableUse
-from spanway_adapters.sql.guard.tokens import at
+from spanway_adapters.sql.guard.grammars import SET_OPERATORS, words
+from spanway_adapters.sql.guard.outline import Outline, TableUse, Tokens
+from spanway_adapters.sql.guard.tokens import Token, at
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.names import loosely
 
 _TAKE_ALL = words("natural columns # pivot unpivot")
+_USE_RESULTS = SET_OPERATORS | words("group having order qualify")
 _BEFORE_A_STAR = words("select distinct all returning , .")
 
 
@@ -51,7 +52,8 @@ class Usage:
 
     @cached_property
     def has_star(self) -> bool:
-        keywords = [token.keyword for token in self.outline.tokens]
+        idle = {token for group in _tests_of_existence(self.outline.tokens) for token in group.inside[1:2]}
+        keywords = [token.keyword for token in self.outline.tokens if token not in idle]
         pairs = set(pairwise(keywords))
         # Any other star is a multiplication, or that of count(*).
         before = _BEFORE_A_STAR | {")"} if ("distinct", "on") in pairs else _BEFORE_A_STAR
@@ -62,3 +64,11 @@ class Usage:
             or not pairs.isdisjoint([("*", "from"), ("*", ",")])  # After a modifier such as STRAIGHT_JOIN.
             or any("select" not in block.clauses for block in blocks)
         )
+
+
+def _tests_of_existence(tokens: Tokens) -> Iterator[Token]:
+    """The brackets of each `EXISTS (SELECT * FROM ...)` whose star stands for no column."""
+    for word, group in pairwise(tokens):
+        inside = [token.keyword for token in group.inside] if word.keyword == "exists" else []
+        if inside[:3] == ["select", "*", "from"] and _USE_RESULTS.isdisjoint(inside):
+            yield group

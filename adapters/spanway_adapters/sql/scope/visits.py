@@ -1,4 +1,4 @@
-"""Refuses a write whose outcome could depend on the order in which it visits rows.
+"""Keeps the outcome of a write from depending on the order in which it visits rows.
 
 The engine picks that order with statistics of hidden rows, and it may be the order of an index on a masked column.
 """
@@ -7,33 +7,58 @@ import re
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
-from spanway_adapters.sql.guard.tokens import split, walk
+from spanway_adapters.sql.guard.tokens import walk
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.names import loosely, mentions
 from spanway_adapters.sql.scope.reads import Rewrite
+from spanway_adapters.sql.scope.ripples import altered, assignments
 from spanway_adapters.sql.scope.standins import ROW_IDS
+from spanway_adapters.sql.scope.widening import view_may_read
 
 # Functions and defaults whose values tell which row came first.
 _COUNTS_CALLS = re.compile(
-    r"\(?(rand|uuid(?!_to)|sys_guid|sysdate|clock_timestamp|timeofday|rownum|nextval|identity|auto_increment)"
+    r"\b(rand|uuid(?!_to)|sys_guid|sysdate|clock_timestamp|timeofday|rownum|next.?val|identity|auto_increment)", re.I
 )
 
 
-def check_visits(rewrite: Rewrite, block: Block, target: TableUse) -> None:
+def check_visits(rewrite: Rewrite, block: Block, target: TableUse) -> bool:
+    """Refuses what would show that order. True if the rows must be picked before the first of them is changed."""
     restrictions, relation = rewrite.restrictions, rewrite.relations[target]
     withheld = restrictions.on(relation)
     if not (withheld.rules or restrictions.telling_indexes(relation) or withheld.masked & set(relation.primary_key)):
-        return
+        return False
     if rewrite.stand_ins.narrowing(target).by_key(restrictions.readable_key(relation), "="):
-        return
+        return False
     if "limit" in block.clauses:
-        raise _refusal(relation, "use LIMIT")
+        raise refusal(relation, "use LIMIT")
     for call in rewrite.outline.calls:
         if _COUNTS_CALLS.match(name := call.parts[-1].name):
-            raise _refusal(relation, f"use {name.upper()}")
-    for assignment in filter(None, split(block.clauses.get("set", ()))):
-        columns, *_ = split(assignment, "=")
-        _check_assignment(rewrite, relation, list(walk(columns)), list(walk(assignment[len(columns) + 1 :])))
+            raise refusal(relation, f"use {name.upper()}")
+    for targets, value in assignments(rewrite.outline):
+        _check_assignment(rewrite, relation, targets, value)
+    unsteady = _unsteady(rewrite, target)
+    values = set(walk(block.clauses.get("set", ())))
+    if unsteady and any(use.parts[0] in values for use in rewrite.outline.tables if use.cte or use in unsteady):
+        raise refusal(relation, "compute a value from rows that it may change")
+    return bool(unsteady)
+
+
+def _unsteady(rewrite: Rewrite, target: TableUse) -> list[TableUse]:
+    """The tables that a sub-select might read half changed."""
+    if not rewrite.fence.reads_own_changes:
+        return []
+    restrictions, written = rewrite.restrictions, rewrite.relations[target]
+    changing = altered(rewrite, written)
+    # Any other UPDATE of what a rule reads has been refused.
+    rules_count = rewrite.outline.verb == "delete" or restrictions.trusts(written.labels)
+
+    def is_unsteady(relation: Relation) -> bool:
+        through = [read for rule in rewrite.rules(relation) for read in rule.reads.values() if rules_count]
+        return any(
+            each in changing or view_may_read(each, changing, restrictions.schema) for each in (relation, *through)
+        )
+
+    return [use for use, relation in rewrite.relations.items() if use is not target and is_unsteady(relation)]
 
 
 def _check_assignment(rewrite: Rewrite, relation: Relation, targets: Tokens, value: Tokens) -> None:
@@ -45,21 +70,20 @@ def _check_assignment(rewrite: Rewrite, relation: Relation, targets: Tokens, val
     for column in relation.columns:
         if unknown or loosely(column.name) in names:
             if any(not text or mentions(text, column.name) for text in unique):
-                raise _refusal(relation, f"compute {column.name}, which is part of a unique key")
-            if any(token.keyword == "default" for token in value) and _COUNTS_CALLS.match(column.default or ""):
-                raise _refusal(relation, f"use the default of {column.name}")
-    # SQLite's sub-selects see the rows that the statement has changed so far.
-    own = (use.parts[0] for use, read in rewrite.relations.items() if read is relation)
-    if rewrite.grammar.dialect == "sqlite" and not set(value).isdisjoint(own):
-        raise _refusal(relation, "compute a value from other rows of that table")
+                raise refusal(relation, f"compute {column.name}, which a unique key may depend on")
+            if any(token.keyword == "default" for token in value) and _COUNTS_CALLS.search(column.default or ""):
+                raise refusal(relation, f"use the default of {column.name}")
 
 
 def _unique_texts(rewrite: Rewrite, relation: Relation) -> list[str]:
+    """SQL that names whatever a unique key depends on, through any number of formulas."""
     texts = [text for each in rewrite.restrictions.kin(relation) for text in (*each.primary_key, *each.unique_texts)]
-    computed = [each for each in relation.columns if each.generated and any(mentions(one, each.name) for one in texts)]
-    return texts + [column.default or "" for column in computed]
+    formulas = {each.name: each.default or "" for each in relation.columns if each.generated}
+    for text in texts:
+        texts += [formulas.pop(name) for name in list(formulas) if mentions(text, name)]
+    return texts
 
 
-def _refusal(relation: Relation, what: str) -> CallError:
+def refusal(relation: Relation, what: str) -> CallError:
     message = f"Under this policy a write to several rows of {relation.label} cannot {what}."
     return CallError("denied", message, "Find the rows with a query, and write to each by its primary key.")

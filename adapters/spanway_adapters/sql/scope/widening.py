@@ -32,7 +32,7 @@ def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Change
     verb = "update" if rewrite.outline.upserts else verb
     for table in restrictions.ruled:
         for rule in rewrite.rules(table):
-            if any(_view_may_read(read, kin, restrictions.schema) for read in rule.reads.values()):
+            if any(view_may_read(read, kin, restrictions.schema) for read in rule.reads.values()):
                 return True
             uses = [use for use, read in rule.reads.items() if read in kin]
             if uses and verb == "update":
@@ -40,16 +40,15 @@ def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Change
                 if changed is None or changed & _names(rule) - pinned:
                     return True
             elif uses and any(each.kind != "partition" and each.parents for each in kin):
-                return (
-                    True  # A key does not bind the tables that inherit, so a new parent could be a hidden one's twin.
-                )
+                # A key does not bind the tables that inherit, so a new parent could be a hidden one's twin.
+                return True
             # Where a rule reads its own table, one row could leave as another comes in, unnoticed by the census.
-            elif uses and (table in kin or not all(_is_parent(use, relation, table, rule, dialect) for use in uses)):
+            elif uses and (table in kin or not all(_is_parent(use, table, rule, dialect) for use in uses)):
                 return True
     return False
 
 
-def _view_may_read(read: Relation, tables: Sequence[Relation], schema: Schema) -> bool:
+def view_may_read(read: Relation, tables: Sequence[Relation], schema: Schema) -> bool:
     if read.kind != "view":
         return False
     views = [each for each in schema.listed if each.kind == "view" and each is not read]
@@ -68,12 +67,13 @@ def _pinned(own: Sequence[Rule]) -> set[str]:
     return {loosely(column[-1].name) for column in fixed if column}
 
 
-def _is_parent(use: TableUse, parent: Relation, table: Relation, rule: Rule, dialect: str) -> bool:
-    """Whether the rule reaches `parent` only by its key, from a column that is no key itself.
+def _is_parent(use: TableUse, table: Relation, rule: Rule, dialect: str) -> bool:
+    """Whether the rule reaches that table only by its key, from a column that is no key itself.
 
     A key that refers to another table, or that meets another key, stands for a row that exists: to choose it is to
     claim that row.
     """
+    parent = rule.reads[use]
     key = parent.primary_key
     if len(key) != 1 or any(key[0] in each.columns for each in parent.foreign_keys):
         return False

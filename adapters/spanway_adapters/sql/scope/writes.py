@@ -13,7 +13,7 @@ from spanway_adapters.sql.scope.narrowing import Condition
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.ripples import assigned, borders_on_withheld, check_ripples
 from spanway_adapters.sql.scope.standins import ROW_IDS, listed
-from spanway_adapters.sql.scope.visits import check_visits
+from spanway_adapters.sql.scope.visits import check_visits, refusal
 
 _SYSTEM_COLUMNS = ROW_IDS | words("ctid tableoid xmin xmax cmin cmax")
 _BEFORE_A_VALUE = words("( [ , : = where and or not when then else")
@@ -26,18 +26,18 @@ def govern_write(rewrite: Rewrite, target: TableUse) -> tuple[Template | None, s
     if outline.joins_targets:
         raise CallError("denied", "Under this policy a write cannot change a join.", _BY_SUB_SELECT)
     check_ripples(rewrite, relation)
-    _forbid_replacing(rewrite)
+    _forbid_replacing(rewrite, relation)
     if not restrictions.on(relation):
         return None, relation.label if borders_on_withheld(rewrite, relation) else ""
     _check_form(rewrite, target, relation)
+    rule = listed((each.parts for each in rewrite.rules(relation)), " AND ")
     if outline.written:
         _check_storage(rewrite, relation)
         _check_qualifiers(rewrite, target, relation)
         _check_masks(rewrite, target, relation)
-        check_visits(rewrite, outline.written, target)
-    rule = listed((each.parts for each in rewrite.rules(relation)), " AND ")
-    if rule and outline.written:
-        _narrow(rewrite, outline.written, target, rule)
+        picks_first = check_visits(rewrite, outline.written, target)
+        if rule or picks_first:
+            _narrow(rewrite, outline.written, target, rule, picks_first)
     if not rule or outline.verb == "delete":
         return None, relation.label
     lock = rewrite.fence.census_lock if outline.verb == "update" else ""
@@ -45,10 +45,10 @@ def govern_write(rewrite: Rewrite, target: TableUse) -> tuple[Template | None, s
     return Template(joined(census)), relation.label
 
 
-def _forbid_replacing(rewrite: Rewrite) -> None:
+def _forbid_replacing(rewrite: Rewrite, relation: Relation) -> None:
     """A SQLite table can declare ON CONFLICT REPLACE, which would delete whichever row is in the way."""
     outline, verb = rewrite.outline, rewrite.outline.verb_token
-    applies = rewrite.grammar.dialect == "sqlite" and outline.verb != "delete"
+    applies = relation.settles_conflicts and outline.verb != "delete"
     if verb and applies and at(outline.top, outline.top.index(verb) + 1).keyword != "or":
         rewrite.editor.after[verb.index].append(" OR ABORT")
 
@@ -140,7 +140,7 @@ def _names_indirectly(tokens: Tokens, position: int, dialect: str) -> bool:
     return dialect == "duckdb" and (stars or token.name in ("columns", "unpack") or "#" in token.keyword)
 
 
-def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part]) -> None:
+def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part], picks_first: bool) -> None:
     """Adds the rule to the condition, in such a way that the caller's part never meets a hidden row."""
     relation, condition = rewrite.relations[target], block.clauses["where"]
     before: list[Part]
@@ -151,6 +151,9 @@ def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part]) 
         before, after = [f"{row_id} IN (SELECT {row_id} FROM ", *source, f" AS {target.handle.text} WHERE "], ")"
     elif target.alias and any(each.qualifies_by(relation.name) for each in rewrite.rules(relation)):
         raise CallError("denied", f"Under this policy a write cannot give {relation.label} an alias.", "Leave it out.")
+    elif picks_first:
+        before = [*rule, " AND " if rule else "", *_picking(rewrite, target)]
+        after = f" {rewrite.fence.clause}) AS picked)"
     elif not _has_sub_select(rewrite) and rewrite.comparisons.harmless(condition, block):
         before, after = [*rule, " AND ("], ")"
     else:
@@ -161,6 +164,18 @@ def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part]) 
         before, after = [*picked, " AND CASE WHEN ", *picked, rewrite.fence.last_of_all, " THEN ("], ") END"
     rewrite.editor.before[condition[0].index] += [" ", *before]
     rewrite.editor.after[condition[-1].last].append(after)
+
+
+def _picking(rewrite: Rewrite, target: TableUse) -> list[Part]:
+    """The start of a sub-select that the engine must run to its end before it can change a row."""
+    relation, fence = rewrite.relations[target], rewrite.fence
+    key = [rewrite.grammar.quoted(column.name) for column in rewrite.restrictions.sorting_key(relation)]
+    stored = [fence.insertion_order] if not key and fence.insertion_order else []
+    if not (key or stored) or any(map(relation.column, stored)):
+        raise refusal(relation, "pick them by a sub-select of rows that it may change")
+    names = key or stored
+    start = f"({', '.join(map(fence.exact_key.format, key)) or stored[0]}) IN (SELECT * FROM (SELECT {', '.join(names)}"
+    return [start, " FROM ", *rewrite.stand_ins.of(target, also=stored), f" AS {target.handle.text} WHERE "]
 
 
 def _indexable(rewrite: Rewrite, target: TableUse) -> Sequence[Condition]:

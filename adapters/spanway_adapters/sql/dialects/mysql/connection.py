@@ -52,6 +52,8 @@ _FAULTS: dict[int, Fault] = {
 }
 _FAULTS_BY_STATE: dict[str, Fault] = {"42": "malformed", **dict.fromkeys(("21", "22", "23"), "bad value")}
 _INCOMPLETE_ROLLBACK = 1196
+_OUT_OF_RANGE = 1690
+_PRINTED_SELECT = re.compile(r"select#\d|subquery#\d|<(cache|exists|expr_cache|in_optimizer)>")
 _MOST_DIGITS = 65
 _REFUSED_LOGIN = (1044, 1045, 1130, 1698, 1862, 3118)
 _MISSING = re.compile(r"(?:Table '[^.]*\.|Unknown column ')(.*?)'")
@@ -166,4 +168,8 @@ def _translated(error: pymysql.Error) -> EngineError:
     number, message = error.args[:2]
     fault = _FAULTS.get(number) or _FAULTS_BY_STATE.get((getattr(error, "sqlstate", None) or "")[:2], "other")
     missing = _MISSING.match(message)
+    if number == _OUT_OF_RANGE or _PRINTED_SELECT.search(message):
+        # It prints an expression as the optimiser left it, with what that has found out about the rows.
+        start, _, rest = message.partition("'")
+        return EngineError(fault, start.rstrip(": ").removesuffix(" in"), detail=f"In '{rest}" if rest else "")
     return EngineError(fault, message, name=missing[1] if missing else "")

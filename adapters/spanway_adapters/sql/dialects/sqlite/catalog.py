@@ -3,10 +3,12 @@
 import contextlib
 import sqlite3
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import ClassVar
 
 from spanway_adapters.sql.dialects.base import Connection, EngineError
 from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, Table, fetch
+from spanway_adapters.sql.dialects.sqlite.formulas import formulas
 from spanway_adapters.sql.schema import Schema, ValueKind
 
 _OWN = r"m.type in ('table', 'view') and m.name not like 'sqlite\_%' escape '\'"
@@ -24,6 +26,9 @@ _COLUMNS = f"""
     from sqlite_master m cross join pragma_table_xinfo(m.name) c
     where c.hidden <> 1 and {{which}} order by m.name, c.cid
 """
+_TEXT = "select sql from sqlite_master where type = 'table' and name = :name"
+_ON_CONFLICT = "select name from sqlite_master where type = 'table' and sql like '%conflict%'"
+_INDEX_TEXT = "(select sql from sqlite_master where type = 'index' and name = i.name)"
 
 
 class SqliteCatalog(QueriedCatalog):
@@ -69,12 +74,12 @@ class SqliteCatalog(QueriedCatalog):
             ) order by own, key, place
         """,
         index_texts=f"""
-            select 'main', m.name, i.name, c.name
+            select 'main', m.name, i.name, coalesce(c.name, {_INDEX_TEXT})
             from sqlite_master m cross join pragma_index_list(m.name) i cross join pragma_index_info(i.name) c
             where {_STORED}
         """,
         unique_texts=f"""
-            select 'main', m.name, case when not i.partial then c.name end
+            select 'main', m.name, coalesce(case when not i.partial then c.name end, {_INDEX_TEXT})
             from sqlite_master m cross join pragma_index_list(m.name) i cross join pragma_index_info(i.name) c
             where {_STORED} and i."unique" and i.origin <> 'pk'
         """,
@@ -90,6 +95,14 @@ class SqliteCatalog(QueriedCatalog):
     def kind(self, plain: str) -> ValueKind:
         return next((kind for part, kind in self._kind_of.items() if part in plain), "other")
 
+    async def schema(self, connection: Connection) -> Schema:
+        schema, settling = await super().schema(connection), {name for [name] in await fetch(connection, _ON_CONFLICT)}
+        relations = {
+            key: replace(each, settles_conflicts=True) if each.name in settling or each.kind != "table" else each
+            for key, each in schema.relations.items()
+        }
+        return replace(schema, relations=relations)
+
     async def columns(self, connection: Connection, outline: Schema) -> Table:
         """A view of a dropped table, or a virtual table whose module is absent, must not fail the rest."""
         rows = list(await super().columns(connection, outline))
@@ -97,4 +110,8 @@ class SqliteCatalog(QueriedCatalog):
             if relation.definition:
                 with contextlib.suppress(EngineError):
                     rows += await fetch(connection, _COLUMNS.format(which="m.name = :name"), relation)
-        return rows
+        computed: dict[tuple[str, ...], str] = {}
+        for name in {(row[0], row[1]) for row in rows if row[7]} & outline.relations.keys():
+            for [text] in await fetch(connection, _TEXT, outline.relations[name]):
+                computed |= {(*name, column): formula for column, formula in formulas(text).items()}
+        return [[*row[:6], computed.get(tuple(row[:3])), *row[7:]] if row[7] else row for row in rows]

@@ -44,7 +44,7 @@ _FAULTS: dict[int, Fault] = {
     sqlite3.SQLITE_TOOBIG: "too large",
 }
 _QUOTED = re.compile(r"""'[^']*'|`[^`]*`|\[[^]]*]|"((?:[^"]|"")*)\"""")
-_MISSING = re.compile(r"no such (table|column): (.*)|table .* has no (column) named (.*)")
+_MISSING = re.compile(r"no such (table|column): (.*)|table .* has no (column) named (.*)", re.DOTALL)
 
 
 class SqliteConnection(BlockingConnection):
@@ -145,6 +145,6 @@ def _translated(error: sqlite3.Error) -> EngineError:
     message = str(error)
     if missing := _MISSING.match(message):
         fault: Fault = "no table" if missing[1] == "table" else "no column"
-        return EngineError(fault, message, name=missing[2] or missing[4])
+        return EngineError(fault, message, name=missing[2] or missing[4] or "")
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
     return EngineError(_FAULTS.get(code, "other"), message)

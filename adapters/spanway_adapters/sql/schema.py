@@ -92,7 +92,7 @@ class Schema:
     relations: Mapping[Name, Relation]
     """All but the engine's own catalogs, whatever the policy hides."""
     unreadable: Mapping[Name, Relation] = field(default_factory=dict)
-    """Tables that the account cannot use and nobody can name, but through which inheritance or a cascade passes."""
+    """What the account cannot use and nobody can name, but through which inheritance, a cascade or a view passes."""
     routines: Sequence[Sequence[Any]] = ()
     """What the guard asks to know of functions and operators."""
     types: Mapping[str, bool] = field(default_factory=dict)

@@ -77,3 +77,18 @@ async def test_rows_are_not_sorted_by_a_key_that_the_account_may_not_read(engine
     database = engine.create("create table c (id int primary key, rep int)", "insert into c values (1, 3), (2, 4)")
     async with as_account(database, "select (rep), insert on c", row_rules={"c": "rep = :employee"}) as client:
         assert await rows(client, "select rep from c") == [[3]]
+
+
+@pytest.mark.engines("postgresql", "mariadb")
+async def test_a_rule_is_followed_through_an_ungranted_view(engine):
+    database = engine.create(
+        *(f"create table {name} (team int)" for name in ("member", "doc")),
+        "create view middle as select * from member",
+        "create view teams as select * from middle",
+    )
+    grants = ["select, insert on member", "select, insert on doc", "all on teams"]
+    rules = {"doc": "team in (select team from teams) or team = 0"}
+    async with as_account(database, *grants, writes="allow", row_rules=rules) as client:
+        assert "trusted" in (await client.error("db_execute", sql="insert into member values (2)"))["hint"]
+        if engine.name == "postgresql":  # MariaDB does not say what such a view reads.
+            assert await affected(client, "insert into doc values (0)") == 1

@@ -174,3 +174,29 @@ async def test_a_formula_is_read_from_the_text_of_its_table(engine):
     ) as client:
         assert await rows(client, "select gap, odd, loud from item") == [["***", "***", "A)"]]
         assert "computed" in (await client.error("db_execute", sql="update item set price = 1 where id = 1"))["message"]
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_a_search_of_one_column_does_not_reach_a_masked_one(engine):
+    async with governed(shop(engine, "create fulltext index words on supplier (name, phone)")) as client:
+        await client.error("db_query", sql="select id from supplier where match (name, name) against ('canary')")
+        assert await rows(client, "select id from supplier where upper(name) = 'ACME'") == [[1]]
+
+
+@pytest.mark.engines("postgresql")
+async def test_another_engines_keyword_does_not_hide_a_list_of_types(engine):
+    sql = "with a as (select 1) select * from json_to_record('{}') straight_join (a payroll)"
+    async with governed(shop(engine)) as client:
+        assert "No type" in (await client.error("db_query", sql=sql))["message"]
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_virtual_table_without_its_module_hides_its_storage(engine):
+    database = engine.create(
+        *(f"create table {name} (body text)" for name in ("vectors_chunks", "vectors_notes")),
+        "pragma writable_schema = on",
+        "insert into sqlite_master values ('table', 'vectors', 'vectors', 0, 'CREATE VIRTUAL TABLE vectors USING v')",
+    )
+    async with governed(database, mask={}, row_rules={}, exclude=["vectors"], trusted=["vectors_notes"]) as client:
+        assert "No table" in (await client.error("db_query", sql="select * from vectors_chunks"))["message"]
+        assert await rows(client, "select * from vectors_notes") == []

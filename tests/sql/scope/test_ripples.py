@@ -187,3 +187,66 @@ async def test_the_key_of_a_partition_is_not_that_of_its_parent(engine):
     rules = {"invoice": "customer_id in (select id from firm where rep = :employee)"}
     async with governed(shop(engine, *more), writes="allow", row_rules=rules) as client:
         assert "trusted" in (await client.error("db_execute", sql="insert into firm_eu values (5, 'eu', 3)"))["hint"]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_row_that_changes_its_partition_counts_as_deleted(engine):
+    database = shop(
+        engine,
+        "create table deal (id integer, state text, note text) partition by list (state)",
+        "create table deal_open partition of deal (primary key (id)) for values in ('open')",
+        "create table hold (rep integer, deal integer references deal_open on delete cascade)",
+    )
+    for rules in ({"hold": "rep = :employee"}, {"invoice": "id in (select id from deal_open)"}):
+        async with governed(database, writes="allow", row_rules=rules) as client:
+            error = await client.error("db_execute", sql="update deal set state = 'done' where id = 1")
+            assert "trusted" in error["hint"]
+            assert await affected(client, "update deal set note = 'x' where id = 1") == 0
+
+
+@pytest.mark.engines("duckdb", "sqlite")
+async def test_a_key_is_known_in_any_letter_case(engine):
+    table = "create table head (item int, rep int, primary key (ITEM), foreign key (Item) references PRODUCT (Id))"
+    database = shop(engine, table, "insert into head values (1, 4)")
+    rules = {"invoice": "total in (select item from head where rep = :employee)"}
+    async with governed(database, writes="allow", row_rules=rules) as client:
+        assert "trusted" in (await client.error("db_execute", sql="insert into head values (2, 3)"))["hint"]
+    async with governed(database, writes="allow", exclude=["head"]) as client:
+        assert "item" not in str(await client.error("db_execute", sql="delete from product where id = 1")).lower()
+
+
+async def test_a_rule_is_followed_through_views_and_formulas(engine):
+    kind = "virtual" if engine.name == "duckdb" else "stored"
+    database = shop(
+        engine,
+        "create table member (who integer, team integer)",
+        "create view members as select * from member",
+        f"create {'materialized' * (engine.name == 'postgresql')} view teams as select team from members",
+        f"create table login (n integer, note text, twice integer generated always as (n * 2) {kind})",
+    )
+    rules = {"invoice": "total in (select team from teams) or total in (select twice from login)"}
+    async with governed(database, writes="allow", row_rules=rules) as client:
+        for sql in ("insert into member values (3, 900)", "update login set n = 450 where note = 'a'"):
+            assert "trusted" in (await client.error("db_execute", sql=sql))["hint"]
+        assert await affected(client, "update login set note = 'b' where n = 1") == 0
+        assert await affected(client, "insert into product (id) values (20)") == 1
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_rule_that_reads_the_rowid_reads_the_key(engine):
+    async with governed(
+        shop(engine), writes="allow", row_rules={"invoice": "id in (select rowid from product)"}
+    ) as client:
+        assert "trusted" in (await client.error("db_execute", sql="update product set id = 6 where id = 1"))["hint"]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_write_cannot_feed_the_formula_of_a_child(engine):
+    tables = [
+        "create table line (phone int, qty int, total int)",
+        "create table old_line (total int generated always as (phone * qty) stored) inherits (line)",
+    ]
+    async with governed(
+        shop(engine, *tables), writes="allow", mask={"columns": ["line.phone", "line.total"]}
+    ) as client:
+        assert "computed" in (await client.error("db_execute", sql="update line set qty = 2 where qty = 1"))["message"]

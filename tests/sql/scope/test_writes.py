@@ -322,3 +322,26 @@ async def test_an_insert_by_name_reads_through_the_policy(engine):
     async with governed(shop(engine), writes="allow") as client:
         sql = "insert into product by name with c as (from customer) select id + 10 as id, email as name from c"
         assert await affected(client, sql) == 4
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_an_insert_cannot_copy_a_masked_default(engine):
+    table = "create table card (id int primary key, phone varchar(70) default (sha2(rand(), 256)), note varchar(70))"
+    async with governed(shop(engine, table), writes="allow") as client:
+        for rest in ("set id = 1, phone = default, note = phone", "values (1, default, (select card.phone))"):
+            assert "masked" in (await client.error("db_execute", sql=f"insert into card {rest}"))["message"]
+        for rest in (
+            "set id = 1, phone = 'a'",
+            "(id, phone) values (2, 'a')",
+            "select 3, 'a', max(phone) from supplier",
+        ):
+            assert await affected(client, f"insert into card {rest}") == 1
+
+
+@pytest.mark.engines("postgresql")
+async def test_an_insert_that_overrides_an_identity_is_held_to_the_rule(engine):
+    table = "create table slot (id integer generated always as identity, rep integer)"
+    async with governed(shop(engine, table), writes="allow", row_rules={"slot": "rep = :employee"}) as client:
+        assert await affected(client, "insert into slot (id, rep) overriding system value values (7, 3)") == 1
+        error = await client.error("db_execute", sql="insert into slot overriding system value select 8, 4")
+    assert "row rule" in error["message"]

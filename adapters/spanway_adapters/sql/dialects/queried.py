@@ -26,7 +26,7 @@ class Queries:
     relations: str
     """schema, name, kind, comment, definition, transactional"""
     unreadable: str = ""
-    """The same for the tables that the account cannot use, if they inherit, are inherited from or have a key."""
+    """The same for what the account cannot use, if inheritance, a foreign key or a view leads to it."""
     parents: str = ""
     """schema, name, parent's schema, parent's name"""
     columns: str
@@ -89,6 +89,7 @@ class QueriedCatalog(Catalog):
 
     def _completed(self, outline: Schema, *tables: Table) -> dict[Name, Relation]:
         columns_of, keys_of, parents_of, indexes_of, uniques_of = map(_by_relation, tables)
+        keys_of = _as_stored(keys_of, {name: [row[0] for row in columns_of[name]] for name in outline.relations})
         relations = {
             name: replace(
                 relation,
@@ -169,6 +170,28 @@ def _by_relation(rows: Table) -> defaultdict[Name, list[Sequence[Any]]]:
     for schema, name, *rest in rows:
         grouped[schema, name].append(rest)
     return grouped
+
+
+def _as_stored(
+    keys: Mapping[Name, Table], columns: Mapping[Name, Sequence[str]]
+) -> defaultdict[Name, list[Sequence[Any]]]:
+    """Some engines report a key's names in the letter case in which the key was declared."""
+    tables = {(schema.casefold(), name.casefold()): (schema, name) for schema, name in columns}
+
+    def stored(table: Name, column: str | None) -> str | None:
+        names = columns.get(table, ())
+        if not column or column in names:
+            return column
+        return next((name for name in names if name.casefold() == column.casefold()), column)
+
+    found: defaultdict[Name, list[Sequence[Any]]] = defaultdict(list)
+    for table, rows in keys.items():
+        for key, column, schema, name, target_column, cascades in rows:
+            target = (schema, name)
+            if name and target not in columns:
+                target = tables.get((schema.casefold(), name.casefold()), target)
+            found[table].append([key, stored(table, column), *target, stored(target, target_column), cascades])
+    return found
 
 
 def _primary_key(keys: Table, columns: Table) -> tuple[str, ...]:

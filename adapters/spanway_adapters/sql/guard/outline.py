@@ -77,6 +77,8 @@ class Outline:
     is_inquiry: bool = False
     """A fixed form such as SHOW TABLES, which has no parts to read."""
     target: TableUse | None = None
+    options: Tokens = ()
+    """An INSERT's OVERRIDING ... VALUE."""
     written: Block | None = None
     """The clauses of an UPDATE or DELETE."""
     joins_targets: bool = False

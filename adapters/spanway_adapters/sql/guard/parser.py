@@ -37,7 +37,8 @@ logging.getLogger("sqlglot").setLevel(logging.ERROR)  # It warns of statements t
 
 
 def confirm(outline: Outline, grammar: Grammar, dialect: str) -> None:
-    tree = _parse(list(_StandIn(outline, grammar).words(outline.top)), dialect)
+    tokens = [token for token in outline.top if token not in outline.options]
+    tree = _parse(list(_StandIn(outline, grammar).words(tokens)), dialect)
     if outline.verb in _VERBS and not isinstance(tree, _VERBS[outline.verb]):
         raise not_understood(f"as one {outline.verb.upper()}", _HINT)
     nodes = list(tree.walk())

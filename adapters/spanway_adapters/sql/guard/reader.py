@@ -26,7 +26,6 @@ WRITES = words("insert update delete")
 _NESTED_WRITES = WRITES | words("merge replace copy truncate")
 _TAKE_FROM = words("extract substring substr mid trim overlay")
 _MODIFIERS = words("low_priority high_priority delayed quick ignore")
-_JOINERS = words(", join straight_join")
 _BEFORE_A_HINTED_JOIN = (["index", "for"], ["key", "for"])
 _HINTS = words("use force ignore indexed not tablesample")
 _NOT_ALIASES = words("inner left right full cross natural on using for with into")
@@ -72,6 +71,8 @@ class _Reader:
         if at(rest, 0).keyword == "(" and not self.is_query(rest[0].inside):
             self.expression(rest[:1], ctes)
             rest = rest[1:]
+        if at(rest, 0).keyword == "overriding" and at(rest, 2).keyword == "value":
+            self.outline.options, rest = rest[:3], rest[3:]
         self.query(*self.with_list(rest, ctes), starters=words("on"))
 
     def change(self, tokens: Tokens, ctes: Ctes) -> None:
@@ -190,7 +191,9 @@ class _Reader:
         start, joined = 0, self.outline.verb != "delete"
         for position, token in enumerate(tokens):
             is_hint = [each.keyword for each in tokens[max(position - 2, 0) : position]] in _BEFORE_A_HINTED_JOIN
-            joins = token.keyword in _JOINERS and not (is_hint and self.grammar.dialect == "mysql")
+            joins = token.keyword in (",", "join")
+            if self.grammar.dialect == "mysql":
+                joins = (joins or token.keyword == "straight_join") and not is_hint
             if joins or (token.keyword == "using" and not joined and not block.items):
                 self.from_item(tokens[start:position], block, ctes)
                 start, joined = position + 1, True

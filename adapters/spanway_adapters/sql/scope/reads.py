@@ -7,6 +7,7 @@ that we gave it. So if an engine resolved names in some other way than we expect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from glob import has_magic
+from itertools import pairwise
 
 from spanway.errors import CallError
 from spanway.policy.grants import matches
@@ -53,6 +54,7 @@ class Rewrite:
         self.stand_ins = StandIns(self.comparisons, self.editor, rules)
 
     def govern_reads(self) -> None:
+        self._check_history()
         if self.fence.names_by_text:
             label_results(self.editor, self.grammar)
         self._rename_ctes()
@@ -71,6 +73,14 @@ class Rewrite:
         if hoisted := self.stand_ins.hoisted:
             self.editor.add_ctes(listed(hoisted, ", "))
         return replace(self.editor.template(), masked=self._masked(), open_ended=self._is_open_ended())
+
+    def _check_history(self) -> None:
+        """After a sub-select or a CTE, FOR SYSTEM_TIME reaches the tables inside it."""
+        phrases = sum(pair == ("for", "system_time") for pair in pairwise(each.keyword for each in self.outline.tokens))
+        if self.replaced and phrases > sum(use.in_history for use in self.relations if use not in self.replaced):
+            label = next(iter(self.replaced.values())).label
+            message = f"FOR SYSTEM_TIME cannot be used on {label} under this policy."
+            raise CallError("denied", message, "Ask the operator for a trusted named query.")
 
     def _is_open_ended(self) -> bool:
         """A stand-in lists the columns that we know. A write's target or any other table has a new one at once."""
@@ -154,9 +164,6 @@ class Rewrite:
         if use.partition or (at(use.hints, 0).keyword == "tablesample" and self.grammar.dialect == "postgres"):
             message = f"PARTITION and TABLESAMPLE cannot be used on {relation.label} under this policy."
             raise CallError("denied", message, "Pick the rows with WHERE, or with ORDER BY random() and LIMIT.")
-        if use.in_history:
-            message = f"FOR SYSTEM_TIME cannot be used on {relation.label} under this policy."
-            raise CallError("denied", message, "Ask the operator for a trusted named query.")
         if use.hints and use.hints[0].keyword != "tablesample":
             self.editor.replace(use.hints, [])  # An index on a masked column would sort by it.
         source = self.stand_ins.of(use)

@@ -3,7 +3,7 @@
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,10 +12,9 @@ from spanway.policy.grants import Grant, matches
 from spanway_adapters.sql.guard import Guard
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Outline, Tokens
-from spanway_adapters.sql.guard.reader import read
 from spanway_adapters.sql.guard.routines import Reach, Use
-from spanway_adapters.sql.guard.tokens import scan
 from spanway_adapters.sql.schema import Column, Name, Relation, Schema
+from spanway_adapters.sql.scope.lineage import Lineage
 from spanway_adapters.sql.scope.names import Names, may_read, mentions
 
 _CATALOG_MODULE = re.compile(r"using\W+(dbstat|sqlite_)", re.IGNORECASE)
@@ -49,6 +48,10 @@ class Restrictions:
         return Names(self.schema, self.guard.grammar)
 
     @cached_property
+    def lineage(self) -> Lineage:
+        return Lineage(self.schema, self.guard, self.names, self.trusts)
+
+    @cached_property
     def apply(self) -> bool:
         """Whether the policy withholds anything at all."""
         grant = self.grant
@@ -80,7 +83,7 @@ class Restrictions:
 
     def readable_key(self, relation: Relation) -> Sequence[Column]:
         """The primary key, unless it is masked or does not bind the tables that inherit."""
-        inherited = any(each.kind != "partition" for each in self._descendants(relation))
+        inherited = any(each.kind != "partition" for each in self.lineage.descendants(relation))
         if inherited or self.masked(relation) & set(relation.primary_key):
             return ()
         return [column for name in relation.primary_key if (column := relation.column(name))]
@@ -93,9 +96,9 @@ class Restrictions:
     def telling_indexes(self, relation: Relation) -> list[str]:
         """Those whose order may follow a masked column. One without a name stands for any other cause of order."""
         masked = self.masked(relation)
-        indexes = [index for each in self.kin(relation) for index in each.index_texts]
+        indexes = [index for each in self.lineage.kin(relation) for index in each.index_texts]
         # Nothing says by what the rows are dealt out among tables that inherit.
-        indexes += [("", "") for each in self._descendants(relation) if each.kind != "partition"]
+        indexes += [("", "") for each in self.lineage.descendants(relation) if each.kind != "partition"]
         # A view has the order of its tables or of its own ORDER BY, and a rule can bring any index into play.
         if relation.definition and relation.kind != "virtual table":
             indexes.append(("", ""))
@@ -126,17 +129,17 @@ class Restrictions:
     def _is_hidden(self, relation: Relation) -> bool:
         if not (self.grant.include or self.grant.exclude):
             return False
-        parents = list(self._parents(relation))
+        parents = list(self.lineage.parents(relation))
         if relation.kind == "partition" and parents:
             return self.grant.excludes(relation.labels) or any(map(self.hidden, parents))
-        ancestors = _closure(relation, self._parents)
+        ancestors = self.lineage.ancestors(relation)
         return not self.grant.admits(relation.labels) or any(self.grant.excludes(each.labels) for each in ancestors)
 
     def _masks(self, relation: Relation) -> frozenset[str]:
         """Those that the policy names, those of its parents, and the columns that are computed from either."""
         if not (globs := self.grant.mask.columns):
             return frozenset()
-        inherited = {name for parent in _closure(relation, self._parents) for name in self.masked(parent)}
+        inherited = {name for parent in self.lineage.ancestors(relation) for name in self.masked(parent)}
         masked = {
             column.name
             for column in relation.columns
@@ -174,26 +177,6 @@ class Restrictions:
                 found[label].append(relation)
         return found
 
-    def _parents(self, relation: Relation) -> Iterator[Relation]:
-        return filter(None, map(self.schema.linked.get, relation.parents))
-
-    @cached_property
-    def _children_by_parent(self) -> dict[Name, list[Relation]]:
-        found = defaultdict(list)
-        for relation in self.schema.linked.values():
-            for parent in relation.parents:
-                found[parent].append(relation)
-        return found
-
-    def kin(self, relation: Relation) -> list[Relation]:
-        """The relation, and those that it shares rows with, such as the other parent of a child."""
-        holders = [relation, *self._descendants(relation)]
-        above = (ancestor for each in holders for ancestor in _closure(each, self._parents))
-        return list({each.key: each for each in (*holders, *above)}.values())
-
-    def _descendants(self, relation: Relation) -> list[Relation]:
-        return _closure(relation, lambda each: self._children_by_parent.get(each.key, ()))
-
     def reaches_round(self, relation: Relation) -> bool:
         """Whether reading it could show what the policy withholds of another relation."""
         return not self.trusts(relation.labels) and self._could_reach(relation)
@@ -208,12 +191,12 @@ class Restrictions:
 
     def _shares_rows(self, relation: Relation) -> bool:
         """A table must be at least as strict as each that it shares rows with."""
-        if relation.kind == "partition" and not all(map(self._is_open, _closure(relation, self._parents))):
+        if relation.kind == "partition" and not all(map(self._is_open, self.lineage.ancestors(relation))):
             return True
         own = self.on(relation)
-        return any(map(self.hidden, self._descendants(relation))) or any(
+        return any(map(self.hidden, self.lineage.descendants(relation))) or any(
             not set(other.rules) <= set(own.rules) or not other.masked <= own.masked
-            for other in map(self.on, self.kin(relation))
+            for other in map(self.on, self.lineage.kin(relation))
         )
 
     def _draws_on_governed(self, relation: Relation) -> bool:
@@ -225,7 +208,7 @@ class Restrictions:
         if relation.kind not in ("view", "materialized view"):
             return False
         try:
-            outline = self._definition(relation)
+            outline = self.lineage.definition(relation)
             functions = self.guard.routines.check(outline)
         except CallError:
             return True
@@ -250,21 +233,3 @@ class Restrictions:
             if call.is_table and not is_builtin and not self.trusts([name]):
                 return name
         return None
-
-    def _definition(self, view: Relation) -> Outline:
-        shape, _ = scan(view.definition, self.guard.grammar)
-        if next((text.lower() for _, kind, text in shape if kind != "comment"), "") == "create":
-            start = next((n for n, (_, kind, text) in enumerate(shape) if (kind, text.lower()) == ("word", "as")), 0)
-            shape = shape[start + 1 :]
-        return read(shape, self.guard.grammar)
-
-
-def _closure(start: Relation, step: Callable[[Relation], Iterable[Relation]]) -> list[Relation]:
-    """Everything that `step` leads to from `start`, directly or not."""
-    found: dict[Name, Relation] = {}
-    waiting = list(step(start))
-    while waiting:
-        if (relation := waiting.pop()).key not in found:
-            found[relation.key] = relation
-            waiting += step(relation)
-    return list(found.values())

@@ -1,12 +1,12 @@
 """Refuses a write whose effect would spread past the policy: through a view, a cascade or what a rule reads."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.outline import Outline
 from spanway_adapters.sql.guard.tokens import Token, split, walk
-from spanway_adapters.sql.schema import ForeignKey, Relation
-from spanway_adapters.sql.scope.names import loosely, may_read
+from spanway_adapters.sql.schema import Column, ForeignKey, Relation
+from spanway_adapters.sql.scope.names import loosely, may_read, mentions
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.standins import ROW_IDS
@@ -17,15 +17,15 @@ def check_ripples(rewrite: Rewrite, relation: Relation) -> None:
     outline, label = rewrite.outline, relation.label
     if rewrite.restrictions.trusts(relation.labels):
         return
-    changed = _changed(outline, relation)
+    changed = _changed(rewrite, relation)
     if relation.kind == "view":
         message = f"Under this policy a write cannot go through the view {label}."
     elif (outline.verb != "insert" or outline.upserts) and _cascades(rewrite, relation, changed):
         message = f"A change to {label} could cascade to data that the policy withholds."
-    elif computed := _computed_with_masked(rewrite.restrictions, relation, (each.name for each in assigned(outline))):
+    elif computed := _computed_with_masked(rewrite.restrictions, relation, [each.name for each in assigned(outline)]):
         message = f"{label}.{computed} is computed from a masked column and from one that this write sets."
     elif could_widen(rewrite, relation, outline.verb, changed):
-        message = f"A row rule reads {label}, so this write could change which rows the caller sees."
+        message = f"A row rule may read {label}, so this write could change which rows the caller sees."
     else:
         return
     raise CallError("denied", message, f"The operator can allow it by listing {label} under trusted.")
@@ -44,29 +44,44 @@ def assigned(outline: Outline) -> list[Token]:
 
 def altered(rewrite: Rewrite, relation: Relation) -> list[Relation]:
     """The tables whose rows an UPDATE or DELETE can change."""
-    reached = _reached(rewrite.restrictions, relation, _changed(rewrite.outline, relation))
-    return [*rewrite.restrictions.kin(relation), *(child for child, key in reached if key.cascades)]
+    reached = _reached(rewrite.restrictions, relation, _changed(rewrite, relation))
+    return [*rewrite.restrictions.lineage.kin(relation), *(child for child, key in reached if key.cascades)]
 
 
-def _changed(outline: Outline, relation: Relation) -> Changed:
+def _changed(rewrite: Rewrite, relation: Relation) -> Changed:
+    outline, kin = rewrite.outline, rewrite.restrictions.lineage.kin(relation)
     if outline.verb != "update" or not outline.written:
         return None
     targets = assigned(outline)
     if any(each.kind == "string" or each.name in ROW_IDS for each in targets):
         return None  # In SQLite these can name a column too.
-    computed = [each.name for each in relation.columns if each.generated or " on update " in (each.default or "")]
-    return set(map(loosely, [*(each.name for each in targets), *computed]))
+    written = {loosely(each.name) for each in targets}
+    columns = [column for each in kin for column in each.columns]
+    names = {each.name for each in columns if loosely(each.name) in written or " on update " in (each.default or "")}
+    names |= {column.name for each in kin for column in _fed(each, names)}
+    # A row that moves to another partition is deleted from its own.
+    partition_keys = [text for each in kin for index, text in each.index_texts if not index]
+    moves = any(not text or mentions(text, name) for text in partition_keys for name in names)
+    return None if moves else written | set(map(loosely, names))
 
 
-def _computed_with_masked(restrictions: Restrictions, relation: Relation, columns: Iterable[str]) -> str | None:
+def _fed(relation: Relation, columns: Iterable[str]) -> list[Column]:
+    """The generated columns that depend on these, directly or not."""
+    names, fed = set(filter(None, columns)), []
+    generated = [column for column in relation.columns if column.generated]
+    for column in generated * len(generated):
+        if column not in fed and any(may_read(column.default, name, relation) for name in names):
+            names.add(column.name)
+            fed.append(column)
+    return fed
+
+
+def _computed_with_masked(restrictions: Restrictions, relation: Relation, columns: Sequence[str]) -> str | None:
     """A masked column whose formula the write feeds. With `price * quantity`, an overflow would give the price."""
-    fed, masked = set(filter(None, columns)), restrictions.masked(relation)
-    formulas = {column.name: column.default for column in relation.columns if column.generated}
-    for name, formula in [*formulas.items()] * len(formulas):
-        if any(may_read(formula, each, relation) for each in fed):
-            if any(may_read(formula, each, relation) for each in masked):
-                return name
-            fed.add(name)
+    for table in (relation, *restrictions.lineage.descendants(relation)):
+        for column in _fed(table, columns):
+            if any(may_read(column.default, name, table) for name in restrictions.masked(table)):
+                return column.name
     return None
 
 
@@ -76,15 +91,15 @@ def _touches(changed: Changed, columns: Iterable[str]) -> bool:
 
 def _reached(restrictions: Restrictions, relation: Relation, changed: Changed) -> Iterator[tuple[Relation, ForeignKey]]:
     """Each foreign key that a change to the table can meet, directly or at the end of a cascade."""
-    waiting, seen = [(each, changed) for each in restrictions.kin(relation)], set()
+    waiting, seen = [(each, changed) for each in restrictions.lineage.kin(relation)], set()
     while waiting:
         parent, columns = waiting.pop()
         for child, key in restrictions.schema.referrers.get(parent.key, ()):
             if columns is None or _touches(columns, key.target_columns):
-                yield from ((each, key) for each in restrictions.kin(child))
+                yield from ((each, key) for each in restrictions.lineage.kin(child))
                 if key.cascades and child.key not in seen:
                     seen.add(child.key)
-                    waiting += [(each, None) for each in restrictions.kin(child)]
+                    waiting += [(each, None) for each in restrictions.lineage.kin(child)]
 
 
 def _cascades(rewrite: Rewrite, relation: Relation, changed: Changed) -> bool:
@@ -103,6 +118,6 @@ def borders_on_withheld(rewrite: Rewrite, relation: Relation) -> bool:
     """The error of a foreign key names the other table, and that of a cascade may quote its row."""
     restrictions = rewrite.restrictions
     children = [child for child, _ in _reached(restrictions, relation, None)]
-    targets = {key.target for each in (*restrictions.kin(relation), *children) for key in each.foreign_keys}
+    targets = {key.target for each in (*restrictions.lineage.kin(relation), *children) for key in each.foreign_keys}
     parents = filter(None, map(restrictions.schema.linked.get, targets))
     return any(map(restrictions.hidden, parents)) or any(map(restrictions.on, children))

@@ -15,6 +15,7 @@ from spanway_adapters.sql.scope.rules import Rule
 from spanway_adapters.sql.scope.usage import Usage
 
 ROW_IDS = words("rowid oid _rowid _rowid_")
+SYSTEM_COLUMNS = ROW_IDS | words("ctid tableoid xmin xmax cmin cmax")
 
 
 def listed(items: Iterable[Sequence[Part]], separator: str) -> list[Part]:
@@ -52,8 +53,9 @@ class StandIns:
         rules = [rule.parts for rule in self._rules(relation)]
         if self.tie_breakers is not None:
             return [f"(SELECT {_select_list(outputs)} FROM {table}", *_where(rules), ")"]
-        # A virtual table interprets conditions itself: MATCH on one column can search another.
-        if not rules and relation.kind != "virtual table" and (hint := self._against_order(relation)) is not None:
+        # MATCH on one column can search another, and a virtual table may take any condition for a MATCH.
+        searches = relation.kind == "virtual table" or (fence.index_veto and "match" in self.usage.mentioned)
+        if not rules and not searches and (hint := self._against_order(relation)) is not None:
             return [f"(SELECT {_select_list(outputs)} FROM {table}{hint})"]
         keys = self._order(use) if outputs else ()
         if not keys and fence.shuffle and not has_one_plan(self._comparisons.outline):

@@ -13,7 +13,6 @@ from spanway_adapters.sql.scope.names import loosely, mentions
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.ripples import altered, assignments
 from spanway_adapters.sql.scope.standins import ROW_IDS
-from spanway_adapters.sql.scope.widening import view_may_read
 
 # Functions and defaults whose values tell which row came first.
 _COUNTS_CALLS = re.compile(
@@ -55,7 +54,7 @@ def _unsteady(rewrite: Rewrite, target: TableUse) -> list[TableUse]:
     def is_unsteady(relation: Relation) -> bool:
         through = [read for rule in rewrite.rules(relation) for read in rule.reads.values() if rules_count]
         return any(
-            each in changing or view_may_read(each, changing, restrictions.schema) for each in (relation, *through)
+            each in changing or restrictions.lineage.may_draw_on(each, changing) for each in (relation, *through)
         )
 
     return [use for use, relation in rewrite.relations.items() if use is not target and is_unsteady(relation)]
@@ -77,7 +76,9 @@ def _check_assignment(rewrite: Rewrite, relation: Relation, targets: Tokens, val
 
 def _unique_texts(rewrite: Rewrite, relation: Relation) -> list[str]:
     """SQL that names whatever a unique key depends on, through any number of formulas."""
-    texts = [text for each in rewrite.restrictions.kin(relation) for text in (*each.primary_key, *each.unique_texts)]
+    texts = [
+        text for each in rewrite.restrictions.lineage.kin(relation) for text in (*each.primary_key, *each.unique_texts)
+    ]
     formulas = {each.name: each.default or "" for each in relation.columns if each.generated}
     for text in texts:
         texts += [formulas.pop(name) for name in list(formulas) if mentions(text, name)]

@@ -11,11 +11,12 @@ from collections.abc import Iterator, Sequence
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
 from spanway_adapters.sql.guard.tokens import Token, at, dotted, split
-from spanway_adapters.sql.schema import Column, Relation, Schema
+from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.comparisons import KEY_KINDS, terms
-from spanway_adapters.sql.scope.names import loosely, mentions
+from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.rules import Rule
+from spanway_adapters.sql.scope.standins import SYSTEM_COLUMNS
 from spanway_adapters.sql.scope.usage import Usage
 
 Changed = set[str] | None
@@ -28,11 +29,11 @@ _NOT_IN_A_LOOKUP = words("except intersect left right full anti")
 
 def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Changed) -> bool:
     restrictions = rewrite.restrictions
-    kin, dialect = restrictions.kin(relation), rewrite.grammar.dialect
+    kin, dialect = restrictions.lineage.kin(relation), rewrite.grammar.dialect
     verb = "update" if rewrite.outline.upserts else verb
     for table in restrictions.ruled:
         for rule in rewrite.rules(table):
-            if any(view_may_read(read, kin, restrictions.schema) for read in rule.reads.values()):
+            if any(restrictions.lineage.may_draw_on(read, kin) for read in rule.reads.values()):
                 return True
             uses = [use for use, read in rule.reads.items() if read in kin]
             if uses and verb == "update":
@@ -48,16 +49,13 @@ def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Change
     return False
 
 
-def view_may_read(read: Relation, tables: Sequence[Relation], schema: Schema) -> bool:
-    if read.kind != "view":
-        return False
-    views = [each for each in schema.listed if each.kind == "view" and each is not read]
-    return not read.definition or any(mentions(read.definition, each.name) for each in (*tables, *views))
-
-
 def _names(rule: Rule) -> set[str]:
     usage = Usage(rule.outline, rule.reads)
-    return usage.mentioned | {loosely(column.name) for use in rule.reads for column in usage.columns(use)}
+    by_storage = not usage.mentioned.isdisjoint(SYSTEM_COLUMNS)
+    columns = (
+        each for use, read in rule.reads.items() for each in (read.columns if by_storage else usage.columns(use))
+    )
+    return usage.mentioned | {loosely(column.name) for column in columns}
 
 
 def _pinned(own: Sequence[Rule]) -> set[str]:

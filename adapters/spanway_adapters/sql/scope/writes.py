@@ -3,20 +3,17 @@
 from collections.abc import Sequence
 
 from spanway.errors import CallError
-from spanway_adapters.sql.guard.grammars import words
-from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
+from spanway_adapters.sql.guard.outline import Block, TableUse
 from spanway_adapters.sql.guard.template import Part, Template, joined
 from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Relation
-from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.narrowing import Condition
 from spanway_adapters.sql.scope.reads import Rewrite
-from spanway_adapters.sql.scope.ripples import assigned, borders_on_withheld, check_ripples
-from spanway_adapters.sql.scope.standins import ROW_IDS, listed
+from spanway_adapters.sql.scope.references import check_references
+from spanway_adapters.sql.scope.ripples import borders_on_withheld, check_ripples
+from spanway_adapters.sql.scope.standins import listed
 from spanway_adapters.sql.scope.visits import check_visits, refusal
 
-_SYSTEM_COLUMNS = ROW_IDS | words("ctid tableoid xmin xmax cmin cmax")
-_BEFORE_A_VALUE = words("( [ , : = where and or not when then else")
 _BY_SUB_SELECT = "Name one table, and reach the others through sub-selects."
 
 
@@ -30,11 +27,9 @@ def govern_write(rewrite: Rewrite, target: TableUse) -> tuple[Template | None, s
     if not restrictions.on(relation):
         return None, relation.label if borders_on_withheld(rewrite, relation) else ""
     _check_form(rewrite, target, relation)
+    check_references(rewrite, target, relation)
     rule = listed((each.parts for each in rewrite.rules(relation)), " AND ")
     if outline.written:
-        _check_storage(rewrite, relation)
-        _check_qualifiers(rewrite, target, relation)
-        _check_masks(rewrite, target, relation)
         picks_first = check_visits(rewrite, outline.written, target)
         if rule or picks_first:
             _narrow(rewrite, outline.written, target, rule, picks_first)
@@ -73,71 +68,6 @@ def _check_form(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
         if named[-1] is not target.handle or not target.handle.name:
             message = f"Under this policy a write names {label} and at most an alias."
             raise CallError("denied", message, "Drop what follows.")
-
-
-def _check_storage(rewrite: Rewrite, relation: Relation) -> None:
-    """Where a row is stored and how a full-text index ranks it both depend on withheld data."""
-    own = {loosely(column.name) for column in relation.columns}
-    refused = {token.name for token in rewrite.outline.tokens} & _SYSTEM_COLUMNS - own
-    refused |= {"match"} & {token.keyword for token in rewrite.outline.tokens}
-    if refused:
-        message = f"Under this policy a write to {relation.label} cannot use {min(refused).upper()}."
-        raise CallError("denied", message, "Find the rows with a query, and name them by their key.")
-
-
-def _check_qualifiers(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
-    """With its schema in front, the target's name would pass any sub-select that stands in for it."""
-    tokens, declarations = rewrite.outline.tokens, rewrite.outline.declarations
-    owners = {loosely(relation.schema), loosely(rewrite.restrictions.schema.database)}
-    for position, token in enumerate(tokens):
-        qualified = at(tokens, position - 1).keyword == "." and loosely(at(tokens, position - 2).name) in owners
-        if qualified and token not in declarations and loosely(token.name) in _handles(target, relation):
-            message = f"Under this policy a write to {relation.label} cannot put a schema before a column."
-            raise CallError("denied", message, "Write column, or table.column.")
-
-
-def _handles(target: TableUse, relation: Relation) -> set[str]:
-    return {loosely(target.handle.name), loosely(relation.name)}
-
-
-def _check_masks(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
-    """An UPDATE or DELETE sees the real row, so it may name neither a masked column nor the row as a whole."""
-    tokens, names = rewrite.outline.tokens, rewrite.restrictions.names
-    if not (masked := {loosely(name) for name in rewrite.restrictions.masked(relation)}):
-        return
-    handles = _handles(target, relation)
-    others = {loosely(use.handle.name) for use in rewrite.outline.tables} - handles - {""}
-    if rewrite.grammar.dialect == "sqlite" and any(token.kind == "string" for token in assigned(rewrite.outline)):
-        raise _indirect(relation)
-    declarations = rewrite.outline.declarations
-    for position, token in enumerate(tokens):
-        previous, following = at(tokens, position - 1), at(tokens, position + 1)
-        name, owner = loosely(token.name), at(tokens, position - 2) if previous.keyword == "." else None
-        if token in declarations:
-            continue
-        if name in masked and not (owner and loosely(owner.name) in others):
-            message = f"{relation.label}.{token.spelling} is masked, so a write can neither read nor change it."
-            raise CallError("denied", message, "If you meant another table's column, put that table's name before it.")
-        member = at(tokens, position + 2) if following.keyword == "." else token
-        is_method = member is not token and at(tokens, position + 3).keyword == "("
-        whole_row = name in handles and (is_method or not names.column(relation, member))
-        if whole_row or _names_indirectly(tokens, position, rewrite.grammar.dialect):
-            raise _indirect(relation)
-
-
-def _indirect(relation: Relation) -> CallError:
-    message = f"{relation.label} has masked columns, so a write must name each column that it uses."
-    return CallError("denied", message, "Use plain column names, and not the row as a whole.")
-
-
-def _names_indirectly(tokens: Tokens, position: int, dialect: str) -> bool:
-    """SQLite takes a string for a name, and DuckDB picks columns by pattern, by number and by star."""
-    token, previous, following = tokens[position], at(tokens, position - 1).keyword, at(tokens, position + 1).keyword
-    if token.kind == "string":
-        return "." in (previous, following)
-    counts = at(tokens, position - 2).keyword == "count"
-    stars = token.keyword == "*" and previous in _BEFORE_A_VALUE and not counts
-    return dialect == "duckdb" and (stars or token.name in ("columns", "unpack") or "#" in token.keyword)
 
 
 def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part], picks_first: bool) -> None:

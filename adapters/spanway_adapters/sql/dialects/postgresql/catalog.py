@@ -14,6 +14,11 @@ _READABLE = f"""
     c.relkind in ('r', 'p', 'v', 'm', 'f') and {_OWN_SCHEMA} and has_schema_privilege(n.oid, 'usage')
     and (has_any_column_privilege(c.oid, 'select, insert, update') or has_table_privilege(c.oid, 'delete'))
 """
+_KIND = """
+    case when c.relispartition then 'partition' when c.relkind = 'v' then 'view'
+        when c.relkind = 'm' then 'materialized view' when c.relkind = 'f' then 'foreign table' else 'table' end
+"""
+_DEFINITION = "case when c.relkind in ('v', 'm') then pg_get_viewdef(c.oid) end"
 _THE_RELATION = f"(select c.oid from {_RELATIONS} where n.nspname = :schema and c.relname = :name)"
 
 # Objects numbered below 16384 came with the server.
@@ -88,19 +93,17 @@ class PostgresCatalog(QueriedCatalog):
             order by path.place
         """,
         relations=f"""
-            select n.nspname, c.relname,
-                case when c.relispartition then 'partition' when c.relkind = 'v' then 'view'
-                    when c.relkind = 'm' then 'materialized view' when c.relkind = 'f' then 'foreign table'
-                    else 'table' end,
-                d.description, case when c.relkind in ('v', 'm') then pg_get_viewdef(c.oid) end, true
+            select n.nspname, c.relname, {_KIND}, d.description, {_DEFINITION}, true
             from {_RELATIONS} left join pg_catalog.pg_description d
                 on d.objoid = c.oid and d.classoid = c.tableoid and d.objsubid = 0
             where {_READABLE}
         """,
         unreadable=f"""
-            select n.nspname, c.relname, case when c.relispartition then 'partition' else 'table' end, null, null, true
-            from {_RELATIONS} where c.relkind in ('r', 'p', 'f') and {_OWN_SCHEMA} and not ({_READABLE}) and c.oid in (
+            select n.nspname, c.relname, {_KIND}, null, {_DEFINITION}, true from {_RELATIONS}
+            where c.relkind in ('r', 'p', 'v', 'm', 'f') and {_OWN_SCHEMA} and not ({_READABLE}) and c.oid in (
                 select unnest(array[inhrelid, inhparent]) from pg_catalog.pg_inherits
+                union select refobjid from pg_catalog.pg_depend
+                    where classid = 'pg_catalog.pg_rewrite'::regclass and deptype = 'n'
                 union select unnest(array[conrelid, confrelid]) from pg_catalog.pg_constraint where contype = 'f')
         """,
         parents=f"""

@@ -1,0 +1,103 @@
+"""Which relations share rows, and which tables a view draws on."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+
+from spanway.errors import CallError
+from spanway_adapters.sql.guard import Guard
+from spanway_adapters.sql.guard.outline import Outline, TableUse
+from spanway_adapters.sql.guard.reader import read
+from spanway_adapters.sql.guard.routines import Reach
+from spanway_adapters.sql.guard.tokens import scan
+from spanway_adapters.sql.schema import Name, Relation, Schema
+from spanway_adapters.sql.scope.names import Names, mentions
+
+
+class Lineage:
+    def __init__(self, schema: Schema, guard: Guard, names: Names, trusts: Callable[[Sequence[str]], bool]) -> None:
+        self._schema, self._guard, self._names, self._trusts = schema, guard, names, trusts
+        self._sources: dict[Name, Sequence[Relation] | None] = {}
+
+    def parents(self, relation: Relation) -> Iterator[Relation]:
+        yield from filter(None, map(self._schema.linked.get, relation.parents))
+        for owner in self._without_known_storage if relation.kind == "table" else ():
+            if relation.name.casefold().startswith(f"{owner.name.casefold()}_") and not self._trusts(relation.labels):
+                yield owner
+
+    @cached_property
+    def _without_known_storage(self) -> list[Relation]:
+        """SQLite names the tables that hold a virtual table's data only if it has that table's module."""
+        virtual = (each for each in self._schema.listed if each.kind == "virtual table" and each.definition)
+        return [each for each in virtual if each.key not in self._children]
+
+    @cached_property
+    def _children(self) -> dict[Name, list[Relation]]:
+        found = defaultdict(list)
+        for relation in self._schema.linked.values():
+            for parent in relation.parents:
+                found[parent].append(relation)
+        return found
+
+    def ancestors(self, relation: Relation) -> list[Relation]:
+        return _closure(relation, self.parents)
+
+    def descendants(self, relation: Relation) -> list[Relation]:
+        return _closure(relation, lambda each: self._children.get(each.key, ()))
+
+    def kin(self, relation: Relation) -> list[Relation]:
+        """The relation, and those that it shares rows with, such as the other parent of a child."""
+        holders = [relation, *self.descendants(relation)]
+        above = (ancestor for each in holders for ancestor in self.ancestors(each))
+        return list({each.key: each for each in (*holders, *above)}.values())
+
+    def definition(self, view: Relation) -> Outline:
+        shape, _ = scan(view.definition, self._guard.grammar)
+        if next((text.lower() for _, kind, text in shape if kind != "comment"), "") == "create":
+            start = next((n for n, (_, kind, text) in enumerate(shape) if (kind, text.lower()) == ("word", "as")), 0)
+            shape = shape[start + 1 :]
+        return read(shape, self._guard.grammar)
+
+    def may_draw_on(self, view: Relation, tables: Sequence[Relation]) -> bool:
+        """Through any number of views. What cannot be followed may draw on anything."""
+        inner = _closure(view, lambda each: self._sources_of(each) or ())
+        return any(each in tables for each in inner) or any(self._sources_of(each) is None for each in (view, *inner))
+
+    def _sources_of(self, relation: Relation) -> Sequence[Relation] | None:
+        if relation.key not in self._sources:
+            self._sources[relation.key] = self._read_sources(relation)
+        return self._sources[relation.key]
+
+    def _read_sources(self, relation: Relation) -> Sequence[Relation] | None:
+        if relation.kind == "virtual table":
+            others = (each for each in self._schema.listed if each is not relation)
+            return [each for each in others if mentions(relation.definition, each.name)]
+        if relation.kind not in ("view", "materialized view"):
+            return ()
+        try:
+            outline = self.definition(relation)
+            functions = self._guard.routines.check(outline)
+        except CallError:
+            return None
+        own = [each for each in functions if not each.builtin and each.reach is not Reach.PURE]
+        meanings = {use: self._meanings(use, relation) for use in outline.tables}
+        lost = any(not (found or use.cte) for use, found in meanings.items())
+        if lost or outline.reports or not all(self._trusts(each.labels) for each in own):
+            return None
+        called = (self._names.candidates(call.parts) for call in outline.calls if call.is_table)
+        return [each for found in (*meanings.values(), *called) for each in found]
+
+    def _meanings(self, use: TableUse, view: Relation) -> list[Relation]:
+        unreadable = (each for each in self._schema.unreadable.values() if each.name == use.parts[-1].exact)
+        return [*self._names.candidates(use.parts, also_in=[view.schema]), *unreadable]
+
+
+def _closure(start: Relation, step: Callable[[Relation], Iterable[Relation]]) -> list[Relation]:
+    """Everything that `step` leads to from `start`, directly or not."""
+    found: dict[Name, Relation] = {}
+    waiting = list(step(start))
+    while waiting:
+        if (relation := waiting.pop()).key not in found:
+            found[relation.key] = relation
+            waiting += step(relation)
+    return list(found.values())

@@ -11,7 +11,7 @@ from spanway.adapter import CallError, Context, Credential, Grant, Source
 from spanway_adapters.sql.address import locate, logged_in, tls_files
 from spanway_adapters.sql.dialects import dialect_for
 from spanway_adapters.sql.dialects.base import Connection, EngineError
-from spanway_adapters.sql.failures import DATA_FAULTS, explained, outside_rule, with_masks
+from spanway_adapters.sql.failures import explained, with_masks, withheld
 from spanway_adapters.sql.gate import Gate
 from spanway_adapters.sql.guard import Guard
 from spanway_adapters.sql.pool import Pool
@@ -109,12 +109,10 @@ class Database:
         try:
             return await self._pool(context.credential, writes).use(work, patience)
         except EngineError as error:
-            if statement.confinement and error.fault in DATA_FAULTS:
-                raise outside_rule(statement.confinement) from None
-            if statement.confinement and error.fault == "busy":
-                error.message = "The write met another"  # The engine's own words may say on which row.
             if error.fault in ("no table", "no column"):
                 await self._watch.recheck()
+            elif statement.confinement and error.fault not in ("login", "unreachable"):
+                raise withheld(error, statement.confinement) from None
             sight = (await self.gate(context.grant)).sight
             raise with_masks(explained(error, self.dialect, sight, statement.text), statement.masked) from None
 

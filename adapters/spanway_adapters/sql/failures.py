@@ -8,9 +8,6 @@ from spanway_adapters.sql.dialects.base import Dialect, EngineError, Fault
 from spanway_adapters.sql.sight import Sight
 from spanway_adapters.sql.statement import Confinement
 
-DATA_FAULTS = ("bad value", "malformed", "too large", "other")
-"""Those whose message may quote a row."""
-
 _LONGEST = 600
 _ANSWERS: dict[Fault, tuple[Code, str]] = {
     "lost": ("unavailable", "The connection to the database was lost. Try again."),
@@ -19,6 +16,12 @@ _ANSWERS: dict[Fault, tuple[Code, str]] = {
     "denied": ("denied", "The database itself refused this."),
     "too large": ("too_large", "Ask for less at a time."),
     "other": ("upstream_error", ""),
+}
+_WITHOUT_DETAILS: dict[Fault, str] = {
+    "lost": "The write was cut off.",
+    "busy": "The write met another.",
+    "timeout": "The write took too long.",
+    "denied": "The account may not make this write.",
 }
 
 
@@ -35,6 +38,14 @@ def explained(error: EngineError, dialect: Dialect, sight: Sight | None = None, 
     if sight and error.fault == "no column":
         hint = _nearest_column(error.name, sight, sql, dialect)
     return CallError(code, message if message.endswith((".", "!", "?")) else f"{message}.", hint)
+
+
+def withheld(error: EngineError, confinement: Confinement) -> CallError:
+    """In our own words, since the engine's may quote a row."""
+    if error.fault not in _WITHOUT_DETAILS:
+        return outside_rule(confinement)
+    code, hint = _ANSWERS[error.fault]
+    return CallError(code, _WITHOUT_DETAILS[error.fault], hint)
 
 
 def outside_rule(confinement: Confinement) -> CallError:

@@ -37,6 +37,8 @@ class ForeignKey:
     target_columns: tuple[str, ...]
     cascades: bool = False
     """Deleting or changing the target's row changes this table too."""
+    cascades_deletes: bool = False
+    """Deleting it does."""
 
 
 @dataclass(frozen=True, slots=True)

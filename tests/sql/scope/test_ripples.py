@@ -250,3 +250,24 @@ async def test_a_write_cannot_feed_the_formula_of_a_child(engine):
         shop(engine, *tables), writes="allow", mask={"columns": ["line.phone", "line.total"]}
     ) as client:
         assert "computed" in (await client.error("db_execute", sql="update line set qty = 2 where qty = 1"))["message"]
+
+
+@pytest.mark.engines("postgresql", "mysql", "mariadb", "sqlite")
+async def test_a_parent_comes_and_goes_where_its_foreign_key_sees_to_the_children(engine):
+    database = shop(
+        engine,
+        "create table deal (id integer primary key, rep integer)",
+        "create table share (id integer primary key, rep integer)",
+        "create table item (deal integer, line integer, primary key (deal, line),"
+        " foreign key (deal) references deal (id) on update cascade on delete restrict)",
+        "create table note (deal integer, foreign key (deal) references deal (id))",
+    )
+    rules = {
+        "item": "deal in (select id from deal where rep = :employee)",
+        "note": "deal in (select id from share where rep = :employee)",
+    }
+    async with governed(database, writes="allow", row_rules=rules) as client:
+        assert await affected(client, "insert into deal values (1, 3)") == 1
+        assert "cascade" in (await client.error("db_execute", sql="update deal set id = 2 where id = 1"))["message"]
+        assert "trusted" in (await client.error("db_execute", sql="insert into share values (1, 3)"))["hint"]
+        assert await affected(client, "delete from deal where id = 1") == 1

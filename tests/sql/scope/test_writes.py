@@ -62,6 +62,7 @@ REFUSED_ON = {
         "update or ignore customer set name = 'x' where id = 1",
         "update customer set name = customer.'email' where id = 1",
         "update customer set 'email' = 'x' where id = 1",
+        "update invoice set total = invoice.'rowid' where id = 1",
         "update customer set (name, 'email') = ('a', 'x') where id = 1",
         "update customer as 'c' set name = c.email where id = 1",
         "insert or replace into customer (id, name, rep_id) values (5, 'Jo', 3)",
@@ -345,3 +346,29 @@ async def test_an_insert_that_overrides_an_identity_is_held_to_the_rule(engine):
         assert await affected(client, "insert into slot (id, rep) overriding system value values (7, 3)") == 1
         error = await client.error("db_execute", sql="insert into slot overriding system value select 8, 4")
     assert "row rule" in error["message"]
+
+
+@pytest.mark.engines("duckdb")
+@pytest.mark.parametrize("words", ["read-only mode", "Referenced column x", "Table with name x does not exist"])
+async def test_no_words_in_a_value_let_an_error_through(engine, words):
+    tables = [
+        "create table line (name text, phone text, primary key (name, phone))",
+        "create table call (name text, phone text, foreign key (name, phone) references line (name, phone))",
+        *(f"insert into {table} values ('a', 'canary')" for table in ("line", "call")),
+    ]
+    async with governed(shop(engine, *tables), writes="allow") as client:
+        error = await client.error("db_execute", sql=f"update call set name = '{words}' where name = 'a'")
+    assert "does not fit" in error["message"]
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_a_name_cannot_be_disguised_by_a_letter_that_the_engine_folds(engine):
+    table = "create table `größe` (phone int primary key default (floor(rand() * 1000)), `höhe` int)"
+    async with governed(shop(engine, table), writes="allow") as client:
+        assert await affected(client, "insert into `größe` (`höhe`) values (1)") == 1
+        assert await affected(client, "update `größe` set Höhe = 2 where höhe = 1") == 1
+        for sql in (
+            "update `größe` set höhe = _row\u0130d where höhe = 2",
+            "insert into `größe` values (default, _rowid)",
+        ):
+            assert (await client.error("db_execute", sql=sql))["code"] == "denied"

@@ -32,7 +32,10 @@ class Queries:
     columns: str
     """schema, table, name, type, plain type, nullable, default, generated, comment, choices: in the table's order."""
     keys: str
-    """schema, table, key, column, target's schema, table and column, cascades: in order. No target: primary key."""
+    """schema, table, key, column, target's schema, table and column, cascade: in order. No target: primary key.
+
+    The cascade is `delete` if a deletion acts on the table, `update` if only a change does, and else null.
+    """
     index_texts: str = ""
     """schema, table, index, SQL that names columns of it"""
     unique_texts: str
@@ -203,4 +206,5 @@ def _primary_key(keys: Table, columns: Table) -> tuple[str, ...]:
 def _foreign_keys(rows: Table) -> Iterator[ForeignKey]:
     for _, parts in groupby((row for row in rows if row[3] is not None), lambda row: row[0]):
         _, columns, schemas, tables, targets, cascades = zip(*parts, strict=True)
-        yield ForeignKey(columns, (schemas[0], tables[0]), tuple(filter(None, targets)), bool(cascades[0]))
+        target, cascade = (schemas[0], tables[0]), cascades[0]
+        yield ForeignKey(columns, target, tuple(filter(None, targets)), bool(cascade), cascade == "delete")

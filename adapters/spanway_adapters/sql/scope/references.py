@@ -3,7 +3,7 @@
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import TableUse, Tokens
-from spanway_adapters.sql.guard.tokens import NOTHING, at, split
+from spanway_adapters.sql.guard.tokens import NOTHING, at, lower, split
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.reads import Rewrite
@@ -11,6 +11,21 @@ from spanway_adapters.sql.scope.ripples import assigned
 from spanway_adapters.sql.scope.standins import SYSTEM_COLUMNS
 
 _BEFORE_A_VALUE = words("( [ , : = where and or not when then else")
+
+
+def check_spellings(rewrite: Rewrite) -> None:
+    """Every other check of a write goes by its names, so the engine must read each as we do."""
+    tokens, dialect = rewrite.outline.tokens, rewrite.grammar.dialect
+    if dialect == "sqlite":
+        dotted = [at(tokens, n + step) for n, token in enumerate(tokens) if token.keyword == "." for step in (-1, 1)]
+        if any(token.kind == "string" for token in (*dotted, *assigned(rewrite.outline))):
+            raise CallError("denied", "Under this policy a string cannot stand for a name.", "Use double quotes.")
+    if dialect == "mysql":  # It takes some letters beyond ASCII for others, and not always in the same way.
+        known = {lower(column.name) for relation in rewrite.relations.values() for column in relation.columns}
+        tables = {part.name for use in rewrite.relations for part in use.parts}
+        if odd := next((each for each in tokens if not each.name.isascii() and each.name not in known | tables), None):
+            message = f"Under this policy a write cannot use the name {odd.spelling}."
+            raise CallError("denied", message, "Spell a column as describe_table does, and write an alias in ASCII.")
 
 
 def check_references(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
@@ -54,8 +69,6 @@ def _check_masks(rewrite: Rewrite, target: TableUse, relation: Relation) -> None
         return
     handles = _handles(target, relation)
     others = {loosely(use.handle.name) for use in rewrite.outline.tables} - handles - {""}
-    if rewrite.grammar.dialect == "sqlite" and any(token.kind == "string" for token in assigned(rewrite.outline)):
-        raise _indirect(relation)
     declarations = rewrite.outline.declarations
     for position, token in enumerate(tokens):
         previous, following = at(tokens, position - 1), at(tokens, position + 1)
@@ -78,6 +91,7 @@ def _check_new_row(rewrite: Rewrite, target: TableUse, relation: Relation) -> No
     if any(token.keyword == "select" for token in outline.top):
         return
     made_up = {loosely(each.name) for each in relation.columns if each.name in masked and "(" in (each.default or "")}
+    made_up |= {"_rowid"} if made_up & set(map(loosely, relation.primary_key)) else set()
     first, *rest = outline.top[outline.top.index(target.parts[-1]) + 1 :] or [NOTHING]
     filled = [at(each, 0) for each in split(rest if first.keyword == "set" else first.inside)]
     for token in outline.tokens:
@@ -92,10 +106,8 @@ def _indirect(relation: Relation) -> CallError:
 
 
 def _names_indirectly(tokens: Tokens, position: int, dialect: str) -> bool:
-    """SQLite takes a string for a name, and DuckDB picks columns by pattern, by number and by star."""
-    token, previous, following = tokens[position], at(tokens, position - 1).keyword, at(tokens, position + 1).keyword
-    if token.kind == "string":
-        return "." in (previous, following)
+    """DuckDB picks columns by pattern, by number and by star."""
+    token, previous = tokens[position], at(tokens, position - 1).keyword
     counts = at(tokens, position - 2).keyword == "count"
     stars = token.keyword == "*" and previous in _BEFORE_A_VALUE and not counts
     return dialect == "duckdb" and (stars or token.name in ("columns", "unpack") or "#" in token.keyword)

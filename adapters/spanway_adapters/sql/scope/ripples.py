@@ -1,6 +1,7 @@
 """Refuses a write whose effect would spread past the policy: through a view, a cascade or what a rule reads."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.outline import Outline
@@ -44,7 +45,7 @@ def assigned(outline: Outline) -> list[Token]:
 
 def altered(rewrite: Rewrite, relation: Relation) -> list[Relation]:
     """The tables whose rows an UPDATE or DELETE can change."""
-    reached = _reached(rewrite.restrictions, relation, _changed(rewrite, relation))
+    reached = _reached(rewrite, relation, _changed(rewrite, relation))
     return [*rewrite.restrictions.lineage.kin(relation), *(child for child, key in reached if key.cascades)]
 
 
@@ -53,8 +54,8 @@ def _changed(rewrite: Rewrite, relation: Relation) -> Changed:
     if outline.verb != "update" or not outline.written:
         return None
     targets = assigned(outline)
-    if any(each.kind == "string" or each.name in ROW_IDS for each in targets):
-        return None  # In SQLite these can name a column too.
+    if any(each.name in ROW_IDS for each in targets):
+        return None
     written = {loosely(each.name) for each in targets}
     columns = [column for each in kin for column in each.columns]
     names = {each.name for each in columns if loosely(each.name) in written or " on update " in (each.default or "")}
@@ -89,22 +90,24 @@ def _touches(changed: Changed, columns: Iterable[str]) -> bool:
     return any(changed is None or loosely(name) in changed for name in columns)
 
 
-def _reached(restrictions: Restrictions, relation: Relation, changed: Changed) -> Iterator[tuple[Relation, ForeignKey]]:
+def _reached(rewrite: Rewrite, relation: Relation, changed: Changed) -> Iterator[tuple[Relation, ForeignKey]]:
     """Each foreign key that a change to the table can meet, directly or at the end of a cascade."""
-    waiting, seen = [(each, changed) for each in restrictions.lineage.kin(relation)], set()
+    restrictions, seen = rewrite.restrictions, set()
+    waiting = [(each, changed, rewrite.outline.verb == "delete") for each in restrictions.lineage.kin(relation)]
     while waiting:
-        parent, columns = waiting.pop()
-        for child, key in restrictions.schema.referrers.get(parent.key, ()):
+        parent, columns, only_deletes = waiting.pop()
+        for child, declared in restrictions.schema.referrers.get(parent.key, ()):
+            key = replace(declared, cascades=declared.cascades_deletes) if only_deletes else declared
             if columns is None or _touches(columns, key.target_columns):
                 yield from ((each, key) for each in restrictions.lineage.kin(child))
                 if key.cascades and child.key not in seen:
                     seen.add(child.key)
-                    waiting += [(each, None) for each in restrictions.lineage.kin(child)]
+                    waiting += [(each, None, False) for each in restrictions.lineage.kin(child)]
 
 
 def _cascades(rewrite: Rewrite, relation: Relation, changed: Changed) -> bool:
     """A foreign key changes the rows of another table with no regard for its rule, and shows which of them it links."""
-    for child, key in _reached(rewrite.restrictions, relation, changed):
+    for child, key in _reached(rewrite, relation, changed):
         withheld = rewrite.restrictions.on(child)
         if key.cascades and (withheld.hidden or withheld.rules or withheld.masked & set(key.columns)):
             return True
@@ -117,7 +120,7 @@ def _cascades(rewrite: Rewrite, relation: Relation, changed: Changed) -> bool:
 def borders_on_withheld(rewrite: Rewrite, relation: Relation) -> bool:
     """The error of a foreign key names the other table, and that of a cascade may quote its row."""
     restrictions = rewrite.restrictions
-    children = [child for child, _ in _reached(restrictions, relation, None)]
+    children = [child for child, _ in _reached(rewrite, relation, None)]
     targets = {key.target for each in (*restrictions.lineage.kin(relation), *children) for key in each.foreign_keys}
     parents = filter(None, map(restrictions.schema.linked.get, targets))
     return any(map(restrictions.hidden, parents)) or any(map(restrictions.on, children))

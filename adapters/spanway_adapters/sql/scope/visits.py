@@ -64,10 +64,9 @@ def _check_assignment(rewrite: Rewrite, relation: Relation, targets: Tokens, val
     if not any(token.name and token.keyword not in ("null", "true", "false") for token in value):
         return  # Rows that all get one constant clash in any order, or in none.
     names = {loosely(token.name) for token in targets}
-    unknown = bool(names & ROW_IDS) or any(token.kind == "string" for token in targets)
     unique = _unique_texts(rewrite, relation)
     for column in relation.columns:
-        if unknown or loosely(column.name) in names:
+        if names & ROW_IDS or loosely(column.name) in names:
             if any(not text or mentions(text, column.name) for text in unique):
                 raise refusal(relation, f"compute {column.name}, which a unique key may depend on")
             if any(token.keyword == "default" for token in value) and _COUNTS_CALLS.search(column.default or ""):

@@ -87,20 +87,21 @@ def _is_parent(use: TableUse, table: Relation, rule: Rule, dialect: str) -> bool
 
 
 def _points_at(parent: Relation, name: Token, tables: Sequence[Relation], dialect: str) -> bool:
-    """Whether a column of that name is no key itself, and can equal only one value of the parent's key."""
+    """Whether a column of that name stands for the parent and no other row, and can equal only one value of its key."""
 
-    def is_strict(table: Relation, column: Column, key: Column) -> bool:
+    def fits(table: Relation, column: Column, key: Column) -> bool:
+        targets = {each.target for each in table.foreign_keys if each.columns == (column.name,)}
+        is_linked = parent.key in targets
+        if not is_linked and (targets or column.name in table.primary_key):
+            return False
         if key.kind == column.kind and key.kind in KEY_KINDS:
             return True
         # Texts must be compared as the key compares them. SQLite does not report a collation.
-        alike = _LENGTH.sub("", key.type) == _LENGTH.sub("", column.type) and dialect != "sqlite"
-        return alike and any((each.columns, each.target) == ((column.name,), parent.key) for each in table.foreign_keys)
+        return is_linked and _LENGTH.sub("", key.type) == _LENGTH.sub("", column.type) and dialect != "sqlite"
 
     key, wanted = parent.column(parent.primary_key[0]), loosely(name.name)
     found = [(table, column) for table in tables for column in table.columns if loosely(column.name) == wanted]
-    return bool(found) and all(
-        key and column.name not in table.primary_key and is_strict(table, column, key) for table, column in found
-    )
+    return bool(found) and all(key and fits(table, column, key) for table, column in found)
 
 
 def _lookups(condition: Tokens, rule: Rule) -> Iterator[Block]:

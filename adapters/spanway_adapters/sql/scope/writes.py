@@ -9,7 +9,7 @@ from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.narrowing import Condition
 from spanway_adapters.sql.scope.reads import Rewrite
-from spanway_adapters.sql.scope.references import check_references
+from spanway_adapters.sql.scope.references import check_references, check_spellings
 from spanway_adapters.sql.scope.ripples import borders_on_withheld, check_ripples
 from spanway_adapters.sql.scope.standins import listed
 from spanway_adapters.sql.scope.visits import check_visits, refusal
@@ -22,6 +22,7 @@ def govern_write(rewrite: Rewrite, target: TableUse) -> tuple[Template | None, s
     outline, restrictions, relation = rewrite.outline, rewrite.restrictions, rewrite.relations[target]
     if outline.joins_targets:
         raise CallError("denied", "Under this policy a write cannot change a join.", _BY_SUB_SELECT)
+    check_spellings(rewrite)
     check_ripples(rewrite, relation)
     _forbid_replacing(rewrite, relation)
     if not restrictions.on(relation):

@@ -43,7 +43,7 @@ class DuckDbCatalog(QueriedCatalog):
         """,
         keys=f"""
             select schema_name, table_name, constraint_index, unnest(constraint_column_names),
-                schema_name, referenced_table, unnest(referenced_column_names), false
+                schema_name, referenced_table, unnest(referenced_column_names), null
             from duckdb_constraints() where {_HERE} and constraint_type in ('PRIMARY KEY', 'FOREIGN KEY')
         """,
         unique_texts=f"""

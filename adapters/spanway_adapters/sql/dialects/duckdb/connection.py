@@ -35,6 +35,7 @@ _FAULTS: tuple[tuple[type[Exception] | tuple[type[Exception], ...], Fault], ...]
     ((duckdb.ParserException, duckdb.CatalogException), "malformed"),
     ((duckdb.ProgrammingError, duckdb.DataError, duckdb.IntegrityError, duckdb.NotSupportedError), "bad value"),
 )
+_BAD_COMMIT = re.compile(r"""Failed to commit(?![^'"]*conflict)""", re.IGNORECASE)
 _NO_TABLE = re.compile(r'Table with name "?(.*?)"? does not exist')
 _NO_COLUMN = re.compile(r'(?:Referenced(?: update)? column|have a column (?:named|with name)) "?([^"\s]+)')
 
@@ -72,7 +73,7 @@ class DuckDbConnection(BlockingConnection):
                 return self._write(sql, parameters, bounds)
             return self._read(sql, parameters, bounds, is_query=parsed[0].type in _QUERIES)
         except duckdb.Error as error:
-            failure = _translated(error)
+            failure = _translated(error, writes=self._writes)
             self.usable = self.usable and failure.fault != "lost"
             raise failure from None
 
@@ -130,15 +131,17 @@ def _bindable(value: Any) -> Any:
     return exactjson.dumps(value) if isinstance(value, dict) else value
 
 
-def _translated(error: duckdb.Error) -> EngineError:
+def _translated(error: duckdb.Error, *, writes: bool) -> EngineError:
+    """By its class before its words, since a message can quote a value that holds any words at all."""
     # The further lines suggest names, among them those of tables that the policy hides.
     message = str(error).partition("\n")[0]
-    if missing := _NO_TABLE.search(message):
-        return EngineError("no table", message, name=missing[1])
-    if missing := _NO_COLUMN.search(message):
-        return EngineError("no column", message, name=missing[1])
-    if "Failed to commit" in message and "conflict" not in message.lower():
+    if isinstance(error, duckdb.BinderException | duckdb.CatalogException):
+        if missing := _NO_TABLE.search(message):
+            return EngineError("no table", message, name=missing[1])
+        if missing := _NO_COLUMN.search(message):
+            return EngineError("no column", message, name=missing[1])
+    if isinstance(error, duckdb.TransactionException) and _BAD_COMMIT.search(message):
         return EngineError("bad value", message)  # An index is brought up to date only then.
-    if "read-only mode" in message:
+    if not writes and "read-only mode" in message:
         return EngineError("denied", message)
     return EngineError(next((fault for kinds, fault in _FAULTS if isinstance(error, kinds)), "other"), message)

@@ -17,7 +17,7 @@ _ADMINISTERING = ("ALL PRIVILEGES", "SUPER", "FILE", "CREATE USER", "SHUTDOWN")
 
 _VIEWS = f"select table_schema, table_name, view_definition from information_schema.views where table_schema {_OWN}"
 _ACTIONS = f"""
-    select constraint_schema, table_name, constraint_name, concat(update_rule, delete_rule) regexp 'CASCADE|SET'
+    select constraint_schema, table_name, constraint_name, concat('ON DELETE ', delete_rule, ' ON UPDATE ', update_rule)
     from information_schema.referential_constraints where constraint_schema {_OWN}
 """
 _FOREIGN_KEY = re.compile(r"^  CONSTRAINT `((?:[^`]|``)+)` FOREIGN KEY (.*)", re.MULTILINE)
@@ -53,6 +53,10 @@ def _with_their_views(tables: set[Name], views: Mapping[Name, str]) -> set[Name]
         newest = {view for view, sql in views.items() if not sql or any(name in sql for name in spelt)} - found
         found |= newest
     return found
+
+
+def _cascade(actions: str) -> str | None:
+    return min((event.lower() for event, _ in _CASCADES.findall(actions)), default=None)
 
 
 def _decoded(formula: str) -> str:
@@ -103,7 +107,7 @@ class MySqlCatalog(QueriedCatalog):
         """,
         keys=f"""
             select table_schema, table_name, constraint_name, column_name,
-                referenced_table_schema, referenced_table_name, referenced_column_name, false
+                referenced_table_schema, referenced_table_name, referenced_column_name, null
             from information_schema.key_column_usage
             where table_schema {_OWN} and (constraint_name = 'PRIMARY' or referenced_table_name is not null)
             order by constraint_name, ordinal_position
@@ -134,15 +138,15 @@ class MySqlCatalog(QueriedCatalog):
 
     async def keys(self, connection: Connection) -> Table:
         """A key whose actions stay unknown counts as cascading."""
-        cascades = {tuple(row[:3]): bool(row[3]) for row in await fetch(connection, _ACTIONS)}
+        cascades = {tuple(row[:3]): _cascade(row[3]) for row in await fetch(connection, _ACTIONS)}
         rows = await super().keys(connection)
         # MariaDB lists the actions only to an account that may do more than select, but shows them to any.
         for name in {(row[0], row[1]) for row in rows if row[4] and tuple(row[:3]) not in cascades}:
             with contextlib.suppress(EngineError):
                 [[_, created]] = await fetch(connection, f"show create table {_spelt(name)}")
                 for key, rest in _FOREIGN_KEY.findall(created):
-                    cascades[*name, key.replace("``", "`")] = bool(_CASCADES.search(rest))
-        return [[*row[:-1], cascades.get(tuple(row[:3]), True)] for row in rows]
+                    cascades[*name, key.replace("``", "`")] = _cascade(rest)
+        return [[*row[:-1], cascades.get(tuple(row[:3]), "delete")] for row in rows]
 
     async def relations(self, connection: Connection) -> Table:
         views = {(schema, name): sql or "" for schema, name, sql in await fetch(connection, _VIEWS)}

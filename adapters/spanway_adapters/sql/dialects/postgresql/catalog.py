@@ -139,7 +139,8 @@ class PostgresCatalog(QueriedCatalog):
                 (select attname from pg_catalog.pg_attribute where attrelid = c.oid and attnum = part.own),
                 tn.nspname, t.relname,
                 (select attname from pg_catalog.pg_attribute where attrelid = t.oid and attnum = part.target),
-                k.confdeltype in ('c', 'n', 'd') or k.confupdtype in ('c', 'n', 'd')
+                case when k.confdeltype in ('c', 'n', 'd') then 'delete'
+                    when k.confupdtype in ('c', 'n', 'd') then 'update' end
             from {_RELATIONS}
                 join pg_catalog.pg_constraint k on k.conrelid = c.oid and k.contype in ('p', 'f')
                 cross join unnest(k.conkey, k.confkey) with ordinality part (own, target, place)

@@ -26,6 +26,7 @@ _COLUMNS = f"""
     from sqlite_master m cross join pragma_table_xinfo(m.name) c
     where c.hidden <> 1 and {{which}} order by m.name, c.cid
 """
+_INERT = "('NO ACTION', 'RESTRICT')"
 _TEXT = "select sql from sqlite_master where type = 'table' and name = :name"
 _ON_CONFLICT = "select name from sqlite_master where type = 'table' and sql like '%conflict%'"
 _INDEX_TEXT = "(select sql from sqlite_master where type = 'index' and name = i.name)"
@@ -61,12 +62,13 @@ class SqliteCatalog(QueriedCatalog):
         columns=_COLUMNS.format(which=f"{_OWN} and {_STORED}"),
         keys=f"""
             select 'main', own, key, name, 'main', target, target_column, cascades from (
-                select m.name own, -1 key, c.name name, null target, null target_column, false cascades, c.pk place
+                select m.name own, -1 key, c.name name, null target, null target_column, null cascades, c.pk place
                 from sqlite_master m cross join pragma_table_info(m.name) c where {_STORED} and c.pk
                 union all
                 select m.name, k.id, k."from", t.name,
                     coalesce(k."to", (select name from pragma_table_info(t.name) where pk = k.seq + 1)),
-                    k.on_delete || k.on_update glob '*CASCADE*' or k.on_delete || k.on_update glob '*SET*', k.seq
+                    case when k.on_delete not in {_INERT} then 'delete'
+                        when k.on_update not in {_INERT} then 'update' end, k.seq
                 from sqlite_master m cross join pragma_foreign_key_list(m.name) k
                     cross join sqlite_master t on t.name = k."table" collate nocase
                         and t.type = 'table' and t.rootpage > 0

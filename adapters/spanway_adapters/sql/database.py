@@ -17,7 +17,7 @@ from spanway_adapters.sql.guard import Guard
 from spanway_adapters.sql.pool import Pool
 from spanway_adapters.sql.rows import Bounds, HugeValueError, Rows
 from spanway_adapters.sql.schema import Schema
-from spanway_adapters.sql.scope import Restrictions
+from spanway_adapters.sql.scope import Restrictions, misfit
 from spanway_adapters.sql.settings import DatabaseSettings
 from spanway_adapters.sql.sight import Sight
 from spanway_adapters.sql.statement import Statement
@@ -31,6 +31,7 @@ _SHARE_SPENT_QUEUED = 0.8
 """Of a call's time. The rest is kept so that it hears `unavailable`, which says more than `timeout`."""
 _UNNOTICED_SECONDS = 0.02
 _MOST_GATES = 256
+_FAULTS_OF_A_RULE = ("no table", "no column", "malformed", "bad value", "denied", "other")
 
 
 class Database:
@@ -80,12 +81,35 @@ class Database:
         """What `draft` makes of the schema. A refusal counts only if the schema has not changed meanwhile."""
         gate = await self.gate(grant)
         try:
-            return draft(gate)
+            return draft(await self._tried(gate))
         except CallError:
             await self._watch.recheck()
             if (fresh := await self.gate(grant)) is gate:
                 raise
-        return draft(fresh)
+        return draft(await self._tried(fresh))
+
+    async def _tried(self, gate: Gate) -> Gate:
+        """The engine would look for a column that a rule has lost among the caller's own."""
+        if not gate.is_tried:
+            for trial in gate.trials():
+                if await self.fault_in(trial):
+                    raise misfit()
+            gate.is_tried = True
+        return gate
+
+    async def fault_in(self, trial: Statement) -> EngineError | None:
+        """What is wrong with the rule that `trial` holds."""
+
+        async def run(connection: Connection) -> EngineError | None:
+            try:
+                await connection.run(trial)
+            except EngineError as error:
+                if error.fault not in _FAULTS_OF_A_RULE:
+                    raise
+                return error
+            return None
+
+        return await self.ask(run, self.settings.credential)
 
     async def read(self, statement: Statement, bounds: Bounds, context: Context) -> Rows:
         try:

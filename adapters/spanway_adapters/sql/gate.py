@@ -7,7 +7,7 @@ from typing import Literal
 from spanway.adapter import CallError, Claims
 from spanway_adapters.sql.dialects.base import Dialect
 from spanway_adapters.sql.guard import Admitted
-from spanway_adapters.sql.scope import Purpose, Restrictions, Scope
+from spanway_adapters.sql.scope import Purpose, Restrictions, Scope, verify
 from spanway_adapters.sql.sight import Sight
 from spanway_adapters.sql.statement import Confinement, Statement, Values
 
@@ -30,6 +30,13 @@ class Gate:
         self.sight = Sight(restrictions)
         self._restrictions = restrictions
         self._scope = Scope(restrictions, self.sight.no_table)
+        self.is_tried = False
+        """Whether the database has accepted the `trials`."""
+
+    def trials(self) -> list[Statement]:
+        """One for each row rule."""
+        rules = [(relation, rule) for relation in self._restrictions.ruled for rule in self._scope.rules(relation)]
+        return [Statement(verify.trial(relation, rule, self._restrictions).pieces) for relation, rule in rules]
 
     def read(self, sql: str, values: Values, claims: Claims, author: Author = "caller") -> Statement:
         if self._unguarded(author):

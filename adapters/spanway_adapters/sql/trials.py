@@ -2,17 +2,14 @@
 
 import asyncio
 from collections.abc import Sequence
-from functools import partial
 
 from spanway.adapter import Finding, Grant, Policy
 from spanway_adapters.sql.database import Database
-from spanway_adapters.sql.dialects.base import Connection, EngineError
 from spanway_adapters.sql.failures import explained
 from spanway_adapters.sql.scope import verify
 from spanway_adapters.sql.statement import Statement
 
 _OPEN = Grant()
-_FAULTS_OF_A_RULE = ("no table", "no column", "malformed", "bad value", "denied", "other")
 
 
 async def verify_restrictions(policy: Policy, database: Database) -> Sequence[Finding]:
@@ -24,17 +21,7 @@ async def verify_restrictions(policy: Policy, database: Database) -> Sequence[Fi
     await asyncio.to_thread(verify.check_names, policy.mask.columns, policy.row_rules, restrictions)
     for table, relation, rule in verify.compiled(policy.row_rules, restrictions):
         trial = Statement(verify.trial(relation, rule, restrictions).pieces)
-        if fault := await database.ask(partial(_fault_in, trial), source.credential):
+        if fault := await database.fault_in(trial):
             error = explained(fault, database.dialect, (await database.gate(_OPEN)).sight, trial.text)
             raise verify.unusable(table, error.message, error.hint)
     return list(verify.gaps(restrictions))
-
-
-async def _fault_in(trial: Statement, connection: Connection) -> EngineError | None:
-    try:
-        await connection.run(trial)
-    except EngineError as error:
-        if error.fault not in _FAULTS_OF_A_RULE:
-            raise
-        return error
-    return None

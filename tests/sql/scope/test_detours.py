@@ -2,6 +2,7 @@
 
 import pytest
 
+from spanway.errors import ConfigError
 from tests.sql.scope.generator import TRAPS
 from tests.sql.scope.shop import affected, governed, rows, shop
 
@@ -200,3 +201,47 @@ async def test_a_virtual_table_without_its_module_hides_its_storage(engine):
     async with governed(database, mask={}, row_rules={}, exclude=["vectors"], trusted=["vectors_notes"]) as client:
         assert "No table" in (await client.error("db_query", sql="select * from vectors_chunks"))["message"]
         assert await rows(client, "select * from vectors_notes") == []
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_caller_cannot_redefine_a_word_of_a_view(engine):
+    views = [
+        'create view nuts as select "id" as "key" from "product" "p" where (name = \'nut\') = true order by "key"',
+        'create view bolts as select id from product where name = "bolt"',
+        "create view stock as select * from bolts",
+    ]
+    database, rules = shop(engine, *views), {"invoice": "id in (select key from nuts)", "stock": "id > 0"}
+    async with governed(database, row_rules=rules) as client:
+        for alias in ('as "true"', "'TRUE'", "true"):
+            sql = f"select 0 {alias} where (select count(*) from invoice) > 1"
+            assert (await client.error("db_query", sql=sql))["code"] == "denied"
+        assert await rows(client, "select memo = 'true', true, id is not false from invoice") == [[0, 1, 1]]
+        assert "double quotes" in (await client.error("db_query", sql="select * from stock"))["message"]
+    with pytest.raises(ConfigError, match="double quotes"):
+        async with governed(database, row_rules={"invoice": "id in (select id from stock)"}):
+            pass
+
+
+@pytest.mark.engines("sqlite", "mysql", "mariadb")
+async def test_an_equality_does_not_loosen_a_rule_that_minds_letter_case(engine):
+    text = "text collate nocase" if engine.name == "sqlite" else "varchar(20)"
+    database = engine.create(
+        *(f"create table {name} (id integer primary key, own {text})" for name in ("doc", "person")),
+        "insert into doc values (1, 'ada'), (2, 'ADA')",
+        "insert into person values (1, 'ada')",
+    )
+    mysql = ["own in (binary :me, 'x')", "own = :me collate utf8mb4_bin"]
+    for rule in ["own collate binary = :me"] if engine.name == "sqlite" else mysql:
+        async with governed(database, {"me": "ada"}, mask={}, exclude=[], row_rules={"doc": rule}) as client:
+            for rest in ("where own = 'ada'", "join person p on p.own = doc.own where p.id = 1"):
+                assert await rows(client, f"select doc.id from doc {rest}") == [[1]], (rule, rest)
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_caller_cannot_supply_a_column_that_a_rule_has_lost(engine):
+    database = engine.create("create table doc (own integer, n integer)", "insert into doc values (3, 1), (4, 9)")
+    sql = "select (select max(n) from doc) from (select 3 as own) mine"
+    async with governed(database, mask={}, exclude=[], row_rules={"doc": "own = :employee"}) as client:
+        assert await rows(client, sql) == [[1]]
+        database.run("alter table doc rename column own to holder")
+        assert (await client.error("db_query", sql=sql))["code"] in ("denied", "unavailable")

@@ -153,3 +153,23 @@ async def test_a_nearest_join_is_filtered_after_it_has_matched(engine):
         assert await rows(client, sql.format(*["customer"] * 3)) == [[1]]
         named = await client.data("db_query", sql="select (select max(id) from invoice)::double precision")
         assert "rep_id" not in str(named)
+
+
+@pytest.mark.engines("mysql", "duckdb")
+async def test_values_that_look_alike_do_not_keep_a_masked_order(engine):
+    kind, values = (
+        ("float", [51.50735, 51.50738]) if engine.name == "mysql" else ("text collate nocase", ["'a'", "'A'"])
+    )
+    sql, found = "select v + 0e0 from spot" if engine.name == "mysql" else "select v from ranked", []
+    for first, second in (values, values[::-1]):
+        database = engine.create(
+            f"create table spot (pin integer, v {kind}, pad varchar(200))",
+            "create index by_pin on spot (pin, v)",
+            "create view ranked as select * from spot order by pin",
+            f"insert into spot values (1, {first}, ''), (2, {second}, '')",
+        )
+        async with governed(
+            database, mask={"columns": ["*.pin"]}, exclude=[], row_rules={}, trusted=["ranked"]
+        ) as client:
+            found.append(await rows(client, sql))
+    assert found[0] == found[1]

@@ -237,7 +237,8 @@ async def test_partitions_by_a_masked_column_do_not_order_the_rows(engine):
 @pytest.mark.engines("sqlite", "duckdb")
 async def test_a_caller_cannot_redefine_a_word_of_a_rule(engine):
     rules = {"customer": "(rep_id <> 3) = false", "invoice": "id < 3 or current_date < '2001-01-01'"}
-    names = """1 = 1 as "false", cast('2000-01-01' as date) as "current_date" """
+    names = """cast('2000-01-01' as date) as "current_date" """
+    names += ', 1 = 1 as "false"' if engine.name == "duckdb" else ""  # SQLite refuses this name.
     async with governed(shop(engine), row_rules=rules) as client:
         for table in rules:
             found = f"(select max(id) from {table}) > 4"

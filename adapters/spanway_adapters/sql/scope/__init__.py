@@ -5,6 +5,6 @@
 """
 
 from spanway_adapters.sql.scope.restrictions import Restrictions
-from spanway_adapters.sql.scope.scope import Purpose, Scope
+from spanway_adapters.sql.scope.scope import Purpose, Scope, misfit
 
-__all__ = ["Purpose", "Restrictions", "Scope"]
+__all__ = ["Purpose", "Restrictions", "Scope", "misfit"]

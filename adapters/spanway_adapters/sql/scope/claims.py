@@ -10,8 +10,8 @@ from spanway_adapters.sql.guard.outline import Outline, Tokens
 from spanway_adapters.sql.guard.template import Slot, Values
 from spanway_adapters.sql.guard.tokens import Token, at, dotted, split, walk
 from spanway_adapters.sql.schema import Relation
-from spanway_adapters.sql.scope.comparisons import OPERATORS, terms
 from spanway_adapters.sql.scope.names import Names
+from spanway_adapters.sql.scope.terms import OPERATORS, terms
 
 _DECIMAL = re.compile(r"-?[0-9]{1,38}\.[0-9]{1,38}")
 _INTEGER = re.compile(r"-?[0-9]{1,38}")

@@ -5,7 +5,7 @@ Whatever is not recognised here stays behind the fence, so a gap in this module 
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from spanway_adapters.sql.guard.grammars import words
@@ -15,11 +15,12 @@ from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.constants import Constants, Sort
 from spanway_adapters.sql.scope.fences import Fence
 from spanway_adapters.sql.scope.restrictions import Restrictions
+from spanway_adapters.sql.scope.rules import Rule
+from spanway_adapters.sql.scope.terms import OPERATORS, terms
 
 Place = tuple[TableUse, Column]
 Link = tuple[Place, Place]
 
-OPERATORS = words("= == <> != < <= > >=")
 KEY_KINDS = words("integer uuid")
 """Those that have no collation and one spelling for each value."""
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -29,26 +30,6 @@ _SCALE = re.compile(r"(\d+)\)")
 # Making an oid of a number can fail, and MySQL's indexes on the others find values that a scan does not.
 _ODD_TYPES = re.compile(r"(oid|bit|year)\b")
 _PLAIN_CASTS = words("date timestamp timestamptz uuid int integer bigint numeric text")
-
-
-def terms(tokens: Tokens, connectives: frozenset[str] = frozenset({"and"})) -> Iterator[Tokens]:
-    """The parts of a condition between its ANDs, each of which a row must meet; or between other connectives."""
-    keywords = {token.keyword for token in tokens}
-    if len(tokens) == 1 and "(" in keywords and at(tokens[0].inside, 0).keyword not in ("select", "with", "from"):
-        yield from terms(tokens[0].inside, connectives)
-        return
-    cuts, cases, betweens = [-1], 0, 0
-    for position, token in enumerate(tokens):
-        cases += (token.keyword == "case") - (token.keyword == "end" and cases > 0)
-        if not cases and token.keyword in ("between", "and") and (betweens or token.keyword == "between"):
-            betweens += 1 if token.keyword == "between" else -1
-        elif not cases and token.keyword in connectives:
-            cuts.append(position)
-    if len(cuts) == 1 or keywords & {"or", "xor", "||"} - connectives:
-        yield tokens
-        return
-    for start, end in zip(cuts, [*cuts[1:], len(tokens)], strict=True):
-        yield from terms(tokens[start + 1 : end], connectives)
 
 
 @dataclass(frozen=True)
@@ -67,6 +48,7 @@ class Comparisons:
     fence: Fence
     outline: Outline
     relations: Mapping[TableUse, Relation]
+    rules: Callable[[Relation], Sequence[Rule]]
     constants: Constants
 
     def __post_init__(self) -> None:
@@ -95,6 +77,12 @@ class Comparisons:
         use, column = places[0]
         if column.generated or self.relations[use].kind == "view":
             return None  # Working out its value can fail.
+        if (
+            self.fence.swaps_equals
+            and column.kind in ("text", "enum")
+            and any(rule.may_recast(column) for rule in self.rules(self.relations[use]))
+        ):
+            return None
         plain = column.kind in _PLAIN_KINDS and column.name not in self.restrictions.masked(self.relations[use])
         return places[0] if plain and not _ODD_TYPES.match(column.type) else None
 

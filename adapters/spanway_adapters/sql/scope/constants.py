@@ -11,6 +11,8 @@ Sort = Literal["number", "text", "other"]
 Precision = tuple[Literal["number", "moment", "uuid"], int]
 """The digits after the point of a number, or after the seconds of a moment. A date has -1."""
 
+TRUTHS = ("true", "false")
+
 _NUMBER = re.compile(r"-?\d+(?:\.(\d+))?", re.ASCII)
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(?::\d\d(?:\.(\d+))?)?)?", re.ASCII)
 # MariaDB takes some of the higher versions for malformed.
@@ -23,6 +25,8 @@ class Constants:
     """Of the parameters."""
     precisions: tuple[tuple[str | int, Precision], ...]
     """Of the parameters, by name, and the literals, by place, that are well-formed numbers, moments or UUIDs."""
+    truths: tuple[int, ...]
+    """The places of the strings 'true' and 'false'."""
 
     @classmethod
     def of(cls, params: Values, literals: Mapping[int, str]) -> Self:
@@ -31,7 +35,8 @@ class Constants:
             *((place, text.removeprefix("'").removesuffix("'")) for place, text in literals.items()),
         ]
         precisions = [(key, found) for key, value in values if (found := _precision(value)) is not None]
-        return cls(tuple((name, _sort_of(value)) for name, value in params.items()), tuple(precisions))
+        truths = [place for place, text in literals.items() if text[1:-1].lower() in TRUTHS]
+        return cls(tuple((name, _sort_of(value)) for name, value in params.items()), tuple(precisions), tuple(truths))
 
 
 def _sort_of(value: Any) -> Sort:

@@ -37,9 +37,11 @@ class Fence:
     """Comparing a text with a constant of another kind, may fail on a row: by a cast, or as MySQL's 0xff does."""
     rounds_keys: bool = False
     """An index lookup rounds a number or a time to its column's precision, and so finds rows that a scan does not."""
+    swaps_equals: bool = False
+    """Given `a = b`, the planner may test the rule on b, even where the rule tells apart what = does not."""
     exact_types: str = "(?!)"
     """Those whose equal values look alike and whose sums are exact, so that the order of reading them cannot show."""
-    sort_key: str = "{}::text"
+    sort_key: str = "encode({0}::text)"
     """Sorts by a column of any type, and tells apart any two values that look different."""
     shuffle: str = ""
     """Sorts rows that are all alike. Unsorted, they would come in batches whose sizes tell how many were dropped."""
@@ -74,7 +76,7 @@ _POSTGRESQL = Fence(
     names_by_text=False,
     strict_texts=True,
     exact_types=r"smallint|integer|bigint|numeric\(.*\)|boolean|uuid|date|timestamp\b.* zone|text|character varying.*",
-    sort_key='{}::text COLLATE "C"',
+    sort_key='{0}::text COLLATE "C"',
 )
 
 _NO_ROWS = "JSON_TABLE('[]', '$[*]' COLUMNS (n FOR ORDINALITY))"
@@ -93,6 +95,7 @@ _MYSQL = Fence(
     strict_writes=True,
     strict_texts=True,
     rounds_keys=True,
+    swaps_equals=True,
     exact_types=r"((tiny|small|medium|big)?int|decimal|date|datetime)\b.*",
     sort_key="CAST({0} AS BINARY), SHA2(CAST({0} AS BINARY), 256)",  # A sort looks only at the start of a value.
     index_veto=" IGNORE INDEX ({})",
@@ -118,6 +121,7 @@ _SQLITE = Fence(
         " SELECT {outputs} FROM (SELECT * FROM {rows} UNION ALL SELECT {nulls} FROM n1) LIMIT -1 OFFSET 0)"
     ),
     streams=True,
+    swaps_equals=True,
     sort_key="{0} COLLATE BINARY, typeof({0})",
     insertion_order="rowid",
     reads_own_changes=True,

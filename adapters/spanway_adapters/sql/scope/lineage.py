@@ -58,9 +58,13 @@ class Lineage:
             shape = shape[start + 1 :]
         return read(shape, self._guard.grammar)
 
+    def sources(self, view: Relation) -> list[Relation]:
+        """What it is known to draw on, directly or not."""
+        return _closure(view, lambda each: self._sources_of(each) or ())
+
     def may_draw_on(self, view: Relation, tables: Sequence[Relation]) -> bool:
         """Through any number of views. What cannot be followed may draw on anything."""
-        inner = _closure(view, lambda each: self._sources_of(each) or ())
+        inner = self.sources(view)
         return any(each in tables for each in inner) or any(self._sources_of(each) is None for each in (view, *inner))
 
     def _sources_of(self, relation: Relation) -> Sequence[Relation] | None:

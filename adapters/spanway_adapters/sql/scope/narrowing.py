@@ -8,7 +8,8 @@ from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse
 from spanway_adapters.sql.guard.template import Editor, Part
 from spanway_adapters.sql.schema import Column
-from spanway_adapters.sql.scope.comparisons import KEY_KINDS, Comparison, Comparisons, Link, Place, terms
+from spanway_adapters.sql.scope.comparisons import KEY_KINDS, Comparison, Comparisons, Link, Place
+from spanway_adapters.sql.scope.terms import terms
 
 _MOST_TERMS, _MOST_TABLES, _MOST_HOPS = 50, 8, 3  # These bound our own work, and the engine's.
 # Where these stand in a FROM list, dropping a row early can change which others match.

@@ -50,8 +50,8 @@ class Rewrite:
             for use, relation in self.relations.items()
             if restrictions.on(relation) and use is not outline.target
         }
-        self.comparisons = Comparisons(restrictions, self.fence, outline, self.relations, constants)
-        self.stand_ins = StandIns(self.comparisons, self.editor, rules)
+        self.comparisons = Comparisons(restrictions, self.fence, outline, self.relations, rules, constants)
+        self.stand_ins = StandIns(self.comparisons, self.editor)
 
     def govern_reads(self) -> None:
         self._check_history()
@@ -83,12 +83,16 @@ class Rewrite:
             raise CallError("denied", message, "Ask the operator for a trusted named query.")
 
     def _is_open_ended(self) -> bool:
-        """A stand-in lists the columns that we know. A write's target or any other table has a new one at once."""
+        """A stand-in lists the columns that we know. A write's target or any other table has a new one at once.
+
+        And if a rule loses a column, a query around the stand-in could supply one of that name.
+        """
         usage, globs = self.stand_ins.usage, self.restrictions.grant.mask.columns
         bare = [use for use in self.relations if use not in self.replaced and any(map(has_magic, globs))]
         labels = {label for use in bare for label in self.relations[use].labels}
         return (
             self.outline.target is not None
+            or any(self.rules(each) and use.parts[0] not in self.outline.top for use, each in self.replaced.items())
             or any(relation.kind == "view" for relation in self.relations.values())
             or any(map(usage.takes_all, bare))
             or matches(globs, [f"{label}.{name}" for label in labels for name in usage.mentioned])

@@ -55,7 +55,7 @@ class Restrictions:
     def apply(self) -> bool:
         """Whether the policy withholds anything at all."""
         grant = self.grant
-        excludes = grant.exclude and any(map(self._is_hidden, self.schema.relations.values()))
+        excludes = grant.exclude and any(map(self._is_hidden, self.schema.linked.values()))
         # Even where it lists every table that we know, it hides those that the account cannot see and those to come.
         includes = any("*" not in globs for globs in grant.include)
         return bool(grant.mask.columns or grant.row_rules or includes or excludes)

@@ -9,8 +9,10 @@ from spanway_adapters.sql.guard.outline import Outline, TableUse, Tokens
 from spanway_adapters.sql.guard.routines import Use
 from spanway_adapters.sql.guard.template import Editor, Part
 from spanway_adapters.sql.guard.tokens import at, scan
-from spanway_adapters.sql.schema import Relation
+from spanway_adapters.sql.schema import Column, Relation
+from spanway_adapters.sql.scope.captures import check_views
 from spanway_adapters.sql.scope.claims import ClaimSlots
+from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.restrictions import Restrictions
 
 
@@ -26,6 +28,12 @@ class Rule:
     @property
     def condition(self) -> Tokens:
         return self.outline.top[3:]
+
+    def may_recast(self, column: Column) -> bool:
+        """Whether it may tell apart two texts that the column's own collation holds equal."""
+        tokens = self.outline.tokens
+        recasts = self.outline.calls or any(token.keyword in ("binary", "collate", "glob", "::") for token in tokens)
+        return bool(recasts) and any(loosely(token.name) == loosely(column.name) for token in tokens)
 
     def qualifies_by(self, name: str) -> bool:
         tokens = self.outline.tokens
@@ -48,6 +56,7 @@ def compile_rule(rule: str, relation: Relation, restrictions: Restrictions) -> R
     editor = Editor(outline, slots)
     if restrictions.guard.grammar.dialect == "sqlite":
         _pin_for_sqlite(editor, restrictions.guard.grammar)
+        check_views(reads.values(), restrictions.lineage)
     for use, read in reads.items():
         editor.replace(use.parts, [restrictions.names.qualified(read)])
     parts = [literals[part] if isinstance(part, int) else part for part in editor.text(condition)]

@@ -13,6 +13,7 @@ from spanway_adapters.sql.guard.outline import TableUse
 from spanway_adapters.sql.guard.template import Template, Values
 from spanway_adapters.sql.guard.tokens import Shape, scan
 from spanway_adapters.sql.schema import Name, Relation
+from spanway_adapters.sql.scope.captures import check_aliases, check_views
 from spanway_adapters.sql.scope.constants import Constants
 from spanway_adapters.sql.scope.detours import check_detours
 from spanway_adapters.sql.scope.reads import Rewrite
@@ -50,6 +51,9 @@ class Scope:
         check_detours(outline, functions, self.restrictions)
         relations = {use: self._relation(use) for use in outline.tables if not use.cte}
         rewrite = Rewrite(outline, relations, self.restrictions, self.rules, constants)
+        if self.restrictions.guard.grammar.dialect == "sqlite":
+            check_aliases(outline, constants.truths)
+            check_views(rewrite.replaced.values(), self.restrictions.lineage)
         if purpose == "explain" and rewrite.replaced:
             label = next(iter(rewrite.replaced.values())).label
             message = f"A plan would tell of what the policy withholds of {label}."
@@ -74,7 +78,7 @@ class Scope:
                     self.restrictions.grant.mask.columns, dict(self.restrictions.grant.row_rules), self.restrictions
                 )
             except ConfigError:
-                raise _misfit() from None
+                raise misfit() from None
             self._fits = True
 
     def rules(self, relation: Relation) -> Sequence[Rule]:
@@ -83,11 +87,11 @@ class Scope:
                 texts = self.restrictions.on(relation).rules
                 self._rules[relation.key] = [compile_rule(text, relation, self.restrictions) for text in texts]
             except CallError:
-                raise _misfit() from None
+                raise misfit() from None
         return self._rules[relation.key]
 
 
-def _misfit() -> CallError:
+def misfit() -> CallError:
     return CallError(
         "denied", "The policy no longer fits the database.", "The operator can see why with spanway check."
     )

@@ -1,6 +1,6 @@
 """Writes the sub-select that stands in for a governed table."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from spanway.errors import CallError
@@ -11,7 +11,6 @@ from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.comparisons import Comparisons
 from spanway_adapters.sql.scope.narrowing import Lookup, Narrowing, narrowings
 from spanway_adapters.sql.scope.plain import TieBreaker, has_one_plan, tie_breakers
-from spanway_adapters.sql.scope.rules import Rule
 from spanway_adapters.sql.scope.usage import Usage
 
 ROW_IDS = words("rowid oid _rowid _rowid_")
@@ -25,8 +24,8 @@ def listed(items: Iterable[Sequence[Part]], separator: str) -> list[Part]:
 class StandIns:
     """For the tables of one statement."""
 
-    def __init__(self, comparisons: Comparisons, editor: Editor, rules: Callable[[Relation], Sequence[Rule]]) -> None:
-        self._comparisons, self._rules, self._fence = comparisons, rules, comparisons.fence
+    def __init__(self, comparisons: Comparisons, editor: Editor) -> None:
+        self._comparisons, self._rules, self._fence = comparisons, comparisons.rules, comparisons.fence
         self._restrictions, self._relations = comparisons.restrictions, comparisons.relations
         self._grammar = self._restrictions.guard.grammar
         self.usage = Usage(comparisons.outline, self._relations)
@@ -133,7 +132,10 @@ class StandIns:
         if stored and relation.kind == "table" and not relation.column(stored) and self._against_order(relation) == "":
             return [stored]
         readable = (each for each in self._columns(use) if each.name not in self._restrictions.masked(relation))
-        return [self._fence.sort_key.format(quoted(column.name)) for column in readable]
+        # A float's text may be rounded.
+        return [
+            ("{0}, " * (each.kind == "float") + self._fence.sort_key).format(quoted(each.name)) for each in readable
+        ]
 
 
 def _select_list(outputs: Mapping[str, str]) -> str:

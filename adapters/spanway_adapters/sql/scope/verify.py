@@ -8,7 +8,7 @@ from spanway.policy.grants import matches
 from spanway_adapters.sql.guard import Admitted
 from spanway_adapters.sql.guard.outline import Outline
 from spanway_adapters.sql.guard.routines import Reach
-from spanway_adapters.sql.guard.template import Slot, Template, joined
+from spanway_adapters.sql.guard.template import Part, Slot, Template, joined
 from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.claims import INEQUALITIES
@@ -58,9 +58,14 @@ def trial(relation: Relation, rule: Rule, restrictions: Restrictions) -> Admitte
 
     Inside a caller's statement, a column that the table lacks would be looked for in the caller's tables.
     """
-    condition = ["NULL" if isinstance(part, Slot) else part for part in rule.parts]
+    condition = [_blank(rule.parts[n + 1 :]) if isinstance(part, Slot) else part for n, part in enumerate(rule.parts)]
     parts = [f"SELECT 1 FROM {restrictions.names.qualified(relation)} WHERE ", *condition, " LIMIT 0"]
     return Template(joined(parts)).fill({}, {}, {})
+
+
+def _blank(following: Sequence[Part]) -> str:
+    """Stands for a claim. MySQL takes no null before COLLATE."""
+    return "''" if "".join(map(str, following)).lstrip().lower().startswith("collate") else "NULL"
 
 
 def gaps(restrictions: Restrictions) -> Iterator[Finding]:

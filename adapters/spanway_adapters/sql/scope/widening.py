@@ -12,11 +12,12 @@ from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
 from spanway_adapters.sql.guard.tokens import Token, at, dotted, split
 from spanway_adapters.sql.schema import Column, Relation
-from spanway_adapters.sql.scope.comparisons import KEY_KINDS, terms
+from spanway_adapters.sql.scope.comparisons import KEY_KINDS
 from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.rules import Rule
 from spanway_adapters.sql.scope.standins import SYSTEM_COLUMNS
+from spanway_adapters.sql.scope.terms import terms
 from spanway_adapters.sql.scope.usage import Usage
 
 Changed = set[str] | None

@@ -271,3 +271,21 @@ async def test_a_parent_comes_and_goes_where_its_foreign_key_sees_to_the_childre
         assert "cascade" in (await client.error("db_execute", sql="update deal set id = 2 where id = 1"))["message"]
         assert "trusted" in (await client.error("db_execute", sql="insert into share values (1, 3)"))["hint"]
         assert await affected(client, "delete from deal where id = 1") == 1
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_text_is_not_pinned_and_a_composite_key_shows_whose_child_a_row_is(engine):
+    database = shop(
+        engine,
+        "create table account (id integer primary key, login text collate nocase)",
+        "create table share (id integer primary key, rep integer)",
+        "create table note (firm integer, buyer integer, foreign key (firm, buyer) references customer (rep_id, id))",
+    )
+    rules = {
+        "account": "login = :me",
+        "invoice": "memo in (select login from account where login = :me)",
+        "note": "buyer in (select id from share where rep = 3)",
+    }
+    async with governed(database, {"me": "bob"}, writes="allow", row_rules=rules) as client:
+        for sql in ("update account set login = 'Bob' where id = 1", "insert into share values (5, 3)"):
+            assert "trusted" in (await client.error("db_execute", sql=sql))["hint"], sql

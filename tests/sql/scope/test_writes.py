@@ -55,6 +55,8 @@ REFUSED_ON = {
         "update customer set name = right(customer::text, 30) where id = 1",
         "update customer set name = concat(*columns(*)) where id = 1",
         "update customer set name = #5 where id = 1",
+        "update customer set name = (select x from (select 1 z, 2 y)"
+        " pivot (max(z) for y in (2) group by 'email') as q (x)) where id = 1",
         "update customer set country = 'X' where columns('^em') like 'a%'",
     ],
     "sqlite": [
@@ -328,7 +330,9 @@ async def test_an_insert_by_name_reads_through_the_policy(engine):
 @pytest.mark.engines("mysql", "mariadb")
 async def test_an_insert_cannot_copy_a_masked_default(engine):
     table = "create table card (id int primary key, phone varchar(70) default (sha2(rand(), 256)), note varchar(70))"
-    async with governed(shop(engine, table), writes="allow") as client:
+    copy = "create table stub (phone varchar(70) default (uuid()), twin varchar(70) default (phone), note varchar(70))"
+    async with governed(shop(engine, table, copy), writes="allow") as client:
+        await client.error("db_execute", sql="insert into stub values (default, default, twin)")
         for rest in ("set id = 1, phone = default, note = phone", "values (1, default, (select card.phone))"):
             assert "masked" in (await client.error("db_execute", sql=f"insert into card {rest}"))["message"]
         for rest in (

@@ -4,7 +4,7 @@ from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import TableUse, Tokens
 from spanway_adapters.sql.guard.tokens import NOTHING, at, lower, split
-from spanway_adapters.sql.schema import Relation
+from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.ripples import assigned
@@ -20,6 +20,9 @@ def check_spellings(rewrite: Rewrite) -> None:
         dotted = [at(tokens, n + step) for n, token in enumerate(tokens) if token.keyword == "." for step in (-1, 1)]
         if any(token.kind == "string" for token in (*dotted, *assigned(rewrite.outline))):
             raise CallError("denied", "Under this policy a string cannot stand for a name.", "Use double quotes.")
+    if dialect == "duckdb" and any(token.keyword in ("pivot", "unpivot") for token in tokens):
+        message = "Under this policy a write cannot hold PIVOT or UNPIVOT, where a string can stand for a name."
+        raise CallError("denied", message, "Use GROUP BY with FILTER, or UNION ALL.")
     if dialect == "mysql":  # It takes some letters beyond ASCII for others, and not always in the same way.
         known = {lower(column.name) for relation in rewrite.relations.values() for column in relation.columns}
         tables = {part.name for use in rewrite.relations for part in use.parts}
@@ -90,7 +93,7 @@ def _check_new_row(rewrite: Rewrite, target: TableUse, relation: Relation) -> No
     outline, masked = rewrite.outline, rewrite.restrictions.masked(relation)
     if any(token.keyword == "select" for token in outline.top):
         return
-    made_up = {loosely(each.name) for each in relation.columns if each.name in masked and "(" in (each.default or "")}
+    made_up = {loosely(each.name) for each in relation.columns if each.name in masked and _is_computed(each)}
     made_up |= {"_rowid"} if made_up & set(map(loosely, relation.primary_key)) else set()
     first, *rest = outline.top[outline.top.index(target.parts[-1]) + 1 :] or [NOTHING]
     filled = [at(each, 0) for each in split(rest if first.keyword == "set" else first.inside)]
@@ -98,6 +101,10 @@ def _check_new_row(rewrite: Rewrite, target: TableUse, relation: Relation) -> No
         if loosely(token.name) in made_up and token not in filled and token not in outline.declarations:
             message = f"{relation.label}.{token.spelling} is masked, so an INSERT can fill it but not read it."
             raise CallError("denied", message, "If you meant another table's column, write INSERT ... SELECT.")
+
+
+def _is_computed(column: Column) -> bool:
+    return any(mark in (column.default or "") for mark in "(`")
 
 
 def _indirect(relation: Relation) -> CallError:

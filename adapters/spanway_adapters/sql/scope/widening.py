@@ -7,6 +7,7 @@ reads.
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
@@ -38,7 +39,7 @@ def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Change
                 return True
             uses = [use for use, read in rule.reads.items() if read in kin]
             if uses and verb == "update":
-                pinned = set() if table in kin else _pinned(rewrite.rules(relation))
+                pinned = set() if table in kin else _pinned(relation, rewrite.rules(relation))
                 if changed is None or changed & _names(rule) - pinned:
                     return True
             elif uses and any(each.kind != "partition" and each.parents for each in kin):
@@ -59,11 +60,12 @@ def _names(rule: Rule) -> set[str]:
     return usage.mentioned | {loosely(column.name) for column in columns}
 
 
-def _pinned(own: Sequence[Rule]) -> set[str]:
-    """The columns that a table's own rules hold to one value, as in `rep = :me`."""
+def _pinned(relation: Relation, own: Sequence[Rule]) -> set[str]:
+    """The columns that a table's own rules hold to one value, as in `rep = :me`. A text may have several spellings."""
     pairs = [split(term, "=") for rule in own for term in terms(rule.condition)]
     fixed = [_column(pair[0]) for pair in pairs if [each.kind for side in pair[1:] for each in side] == ["placeholder"]]
-    return {loosely(column[-1].name) for column in fixed if column}
+    exact = {loosely(column.name) for column in relation.columns if column.kind in KEY_KINDS}
+    return {loosely(column[-1].name) for column in fixed if column} & exact
 
 
 def _is_parent(use: TableUse, table: Relation, rule: Rule, dialect: str) -> bool:
@@ -91,8 +93,13 @@ def _points_at(parent: Relation, name: Token, tables: Sequence[Relation], dialec
     """Whether a column of that name stands for the parent and no other row, and can equal only one value of its key."""
 
     def fits(table: Relation, column: Column, key: Column) -> bool:
-        targets = {each.target for each in table.foreign_keys if each.columns == (column.name,)}
-        is_linked = parent.key in targets
+        pairs = (
+            (each.target, *pair)
+            for each in table.foreign_keys
+            for pair in zip_longest(each.columns, each.target_columns)
+        )
+        targets = {(target, other) for target, own, other in pairs if own == column.name}
+        is_linked = (parent.key, key.name) in targets
         if not is_linked and (targets or column.name in table.primary_key):
             return False
         if key.kind == column.kind and key.kind in KEY_KINDS:

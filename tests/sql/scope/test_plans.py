@@ -173,3 +173,15 @@ async def test_values_that_look_alike_do_not_keep_a_masked_order(engine):
         ) as client:
             found.append(await rows(client, sql))
     assert found[0] == found[1]
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_a_statement_that_is_too_wide_fails_whatever_is_hidden(engine):
+    member = ["create table member (who int, cid int)", "insert into member values (3, 1), (3, 2)"]
+    rules = {"invoice": "customer_id in (select cid from member where who = :employee)"}
+    sql = f"""select {", ".join(["p.*"] * 500)} from invoice i, product p, product q
+        where i.id = 5 and i.total > :least order by p.name, q.name"""
+    wide = [f"alter table product add c{number} int" for number in range(3)]
+    async with governed(shop(engine, *member, *wide), row_rules=rules) as client:
+        replies = [(await client.call("db_query", sql=sql, params={"least": least})).failed for least in (899, 900)]
+    assert replies[0] == replies[1]

@@ -39,6 +39,9 @@ class Fence:
     """An index lookup rounds a number or a time to its column's precision, and so finds rows that a scan does not."""
     swaps_equals: bool = False
     """Given `a = b`, the planner may test the rule on b, even where the rule tells apart what = does not."""
+    defers_rules: bool = False
+    """The planner tests a hidden row against the caller's constants, and leaves a rule's sub-select or function for
+    later. In between, the statement can fail by being too wide to sort."""
     exact_types: str = "(?!)"
     """Those whose equal values look alike and whose sums are exact, so that the order of reading them cannot show."""
     sort_key: str = "encode({0}::text)"
@@ -111,6 +114,7 @@ _MARIADB = replace(
         f"(SELECT {{outputs}} FROM (SELECT 1 AS spanway_one UNION ALL SELECT 1 FROM {_NO_ROWS} a, {_NO_ROWS} b)"
         f" {_BESIDE_ONE} ORDER BY LEAST(ROWNUM(), 1000) FETCH FIRST 1000 ROWS WITH TIES)"
     ),
+    defers_rules=True,
 )
 
 _SQLITE = Fence(

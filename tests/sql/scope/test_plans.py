@@ -177,11 +177,18 @@ async def test_values_that_look_alike_do_not_keep_a_masked_order(engine):
 
 @pytest.mark.engines("mysql", "mariadb")
 async def test_a_statement_that_is_too_wide_fails_whatever_is_hidden(engine):
-    member = ["create table member (who int, cid int)", "insert into member values (3, 1), (3, 2)"]
-    rules = {"invoice": "customer_id in (select cid from member where who = :employee)"}
-    sql = f"""select {", ".join(["p.*"] * 500)} from invoice i, product p, product q
-        where i.id = 5 and i.total > :least order by p.name, q.name"""
-    wide = [f"alter table product add c{number} int" for number in range(3)]
-    async with governed(shop(engine, *member, *wide), row_rules=rules) as client:
-        replies = [(await client.call("db_query", sql=sql, params={"least": least})).failed for least in (899, 900)]
-    assert replies[0] == replies[1]
+    columns = [f"c{number}" for number in range(190)]
+    database = engine.create(
+        "create table team (name varchar(20), rep integer)",
+        "insert into team values ('theirs', 4), " + ", ".join(f"('mine {number}', 3)" for number in range(300)),
+        "create table doc (id integer primary key, team varchar(20), total integer)",
+        "insert into doc values (1, 'mine 1', 5), (50, 'theirs', 900)",
+        f"create table wide (id integer primary key, {' text, '.join(columns)} text)",
+        "insert into wide (id) values (1), (2)",
+        "analyze table team, doc, wide",
+    )
+    rules = {"doc": "team in (select name from team where rep = :employee)"}
+    sql = f"select w.id from doc d, wide w where d.id = 50 and d.total > :least order by {', '.join(columns)}"
+    async with governed(database, mask={}, exclude=[], row_rules=rules) as client:
+        below, above = [await client.call("db_query", sql=sql, params={"least": least}) for least in (899, 900)]
+    assert below.text == above.text

@@ -57,18 +57,12 @@ def tie_breakers(comparisons: Comparisons) -> Sequence[TieBreaker] | None:
     paging = [token for name in PAGING for token in block.clauses.get(name, ())]
     if (
         any(relation.kind != "table" for relation in comparisons.relations.values())
-        or (comparisons.fence.defers_rules and _has_costly_rule(comparisons))
         or not _is_only_joins(block)
         or not all(token.kind in _CONSTANTS or token.keyword in _PAGING_WORDS for token in paging)
         or not all(comparisons.harmless(condition, block) for condition in conditions)
     ):
         return None
     return _Select(comparisons, block).tie_breakers()
-
-
-def _has_costly_rule(comparisons: Comparisons) -> bool:
-    rules = (rule for relation in comparisons.relations.values() for rule in comparisons.rules(relation))
-    return any(len(rule.outline.blocks) > 1 or not all(each.builtin for each in rule.functions) for rule in rules)
 
 
 def _is_only_joins(block: Block) -> bool:

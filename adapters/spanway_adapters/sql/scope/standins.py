@@ -11,6 +11,7 @@ from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.comparisons import Comparisons
 from spanway_adapters.sql.scope.narrowing import Lookup, Narrowing, narrowings
 from spanway_adapters.sql.scope.plain import TieBreaker, has_one_plan, tie_breakers
+from spanway_adapters.sql.scope.rules import Rule
 from spanway_adapters.sql.scope.usage import Usage
 
 ROW_IDS = words("rowid oid _rowid _rowid_")
@@ -38,6 +39,11 @@ class StandIns:
         return tie_breakers(self._comparisons)
 
     @cached_property
+    def _needs_no_fence(self) -> bool:
+        rules = (rule for relation in self._relations.values() for rule in self._rules(relation))
+        return self.tie_breakers is not None and not (self._fence.defers_rules and any(map(_is_costly, rules)))
+
+    @cached_property
     def streams(self) -> bool:
         return self._fence.streams and has_one_plan(self._comparisons.outline)
 
@@ -50,7 +56,7 @@ class StandIns:
         only = "ONLY " if use.prefix and use.prefix.keyword == "only" else ""
         table = only + self._restrictions.names.qualified(relation)
         rules = [rule.parts for rule in self._rules(relation)]
-        if self.tie_breakers is not None:
+        if self._needs_no_fence:
             return [f"(SELECT {_select_list(outputs)} FROM {table}", *_where(rules), ")"]
         # MATCH on one column can search another, and a virtual table may take any condition for a MATCH.
         searches = relation.kind == "virtual table" or (fence.index_veto and "match" in self.usage.mentioned)
@@ -144,3 +150,7 @@ def _select_list(outputs: Mapping[str, str]) -> str:
 
 def _where(conditions: Sequence[Sequence[Part]]) -> list[Part]:
     return [" WHERE ", *listed(conditions, " AND ")] if conditions else []
+
+
+def _is_costly(rule: Rule) -> bool:
+    return len(rule.outline.blocks) > 1 or not all(each.builtin for each in rule.functions)

@@ -28,6 +28,10 @@ class Column:
     """Computed from other columns of its row, and never written."""
     comment: str = ""
     choices: tuple[str, ...] = ()
+    collation: str = ""
+    """Where the type leaves it out: on MySQL, MariaDB and SQLite."""
+    cut_by_index: bool = False
+    """An index holds only the start of its values."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sql.scope.shop import crowded_shop, governed, rows, shop
+from tests.sql.scope.shop import affected, crowded_shop, governed, rows, shop
 
 SHOW_THE_PLAN = [
     "select memo, id from invoice order by 1",
@@ -192,3 +192,29 @@ async def test_a_statement_that_is_too_wide_fails_whatever_is_hidden(engine):
     async with governed(database, mask={}, exclude=[], row_rules=rules) as client:
         below, above = [await client.call("db_query", sql=sql, params={"least": least}) for least in (899, 900)]
     assert below.text == above.text
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_an_assignment_cannot_read_what_the_plan_may_or_may_not_have_set(engine):
+    more = "alter table invoice add twice int as (total * 2), add copy int default (total)"
+    async with governed(shop(engine, more), writes="allow") as client:
+        for later in ("memo = TOTAL", "memo = twice", "copy = default", "total = total + 1"):
+            sql = f"update invoice set total = total + 1, {later} where id < 3"
+            assert "old or the new" in (await client.error("db_execute", sql=sql))["message"], later
+        assert await affected(client, "update invoice set memo = total, total = total + 1 where id < 3") == 2
+        assert await rows(client, "select memo, total from invoice where id < 3") == [["100", 101], ["50", 51]]
+        assert await affected(client, "update customer set name = 'Al', country = name where id < 3") == 2
+        assert await rows(client, "select country from customer where id < 3") == [["Al"], ["Al"]]
+
+
+@pytest.mark.engines("duckdb")
+async def test_rows_that_an_update_stores_anew_keep_their_order(engine):
+    for hidden in (0, 1, 7):
+        database = engine.create(
+            "create table t (x int, team int, v int[])",
+            f"insert into t select n, 4, null from range({hidden}) r (n)",
+            "insert into t select n, 3, null from range(6) r (n)",
+        )
+        async with governed(database, mask={}, exclude=[], row_rules={"t": "team = 3"}, writes="allow") as client:
+            assert await affected(client, "update t set v = [1] where x >= 0") == 6
+            assert await rows(client, "select x from t") == [[n] for n in range(6)]

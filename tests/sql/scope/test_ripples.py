@@ -289,3 +289,19 @@ async def test_a_text_is_not_pinned_and_a_composite_key_shows_whose_child_a_row_
     async with governed(database, {"me": "bob"}, writes="allow", row_rules=rules) as client:
         for sql in ("update account set login = 'Bob' where id = 1", "insert into share values (5, 3)"):
             assert "trusted" in (await client.error("db_execute", sql=sql))["hint"], sql
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_cascade_does_not_record_the_order_of_a_masked_index(engine):
+    database = engine.create(
+        "create table person (id int primary key, team int not null, salary int)",
+        "create index on person (team, salary)",
+        "create table note (id int primary key, person_id int references person on delete set null)",
+        "insert into person values (1, 3, 30), (2, 3, 10)",
+        "insert into note values (1, 1), (2, 2)",
+    )
+    policy = {"mask": {"columns": ["person.salary"]}, "exclude": [], "row_rules": {}, "writes": "allow"}
+    async with governed(database, **policy) as client:
+        assert "primary key" in (await client.error("db_execute", sql="delete from person where team = 3"))["hint"]
+        assert await affected(client, "update person set team = 4 where team = 3") == 2
+        assert await affected(client, "delete from person where id = 1") == 1

@@ -30,7 +30,10 @@ class Queries:
     parents: str = ""
     """schema, name, parent's schema, parent's name"""
     columns: str
-    """schema, table, name, type, plain type, nullable, default, generated, comment, choices: in the table's order."""
+    """schema, table, name, type, plain type, nullable, default, generated, comment, choices: in the table's order.
+
+    The collation and `cut_by_index` may follow.
+    """
     keys: str
     """schema, table, key, column, target's schema, table and column, cascade: in order. No target: primary key.
 
@@ -108,9 +111,18 @@ class QueriedCatalog(Catalog):
         return _with_keys_of_partitions(relations)
 
     def _column(self, *row: Any) -> Column:
-        name, declared, plain, nullable, default, generated, comment, choices = row
-        kind = self.kind(plain)
-        return Column(name, declared, kind, bool(nullable), default, bool(generated), comment or "", _choices(choices))
+        name, declared, plain, nullable, default, generated, comment, choices, *more = row
+        return Column(
+            name,
+            declared,
+            self.kind(plain),
+            bool(nullable),
+            default,
+            bool(generated),
+            comment or "",
+            _choices(choices),
+            *more,
+        )
 
     async def fingerprint(self, connection: Connection) -> object:
         return await fetch(connection, self.queries.fingerprint)

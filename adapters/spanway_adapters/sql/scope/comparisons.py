@@ -12,10 +12,11 @@ from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, Outline, TableUse, Tokens
 from spanway_adapters.sql.guard.tokens import Token, at, dotted, split
 from spanway_adapters.sql.schema import Column, Relation
-from spanway_adapters.sql.scope.constants import Constants, Sort
+from spanway_adapters.sql.scope.constants import TRUTHS, Constants, Form, Sort
 from spanway_adapters.sql.scope.fences import Fence
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.rules import Rule
+from spanway_adapters.sql.scope.seeks import finds_alike, joins_alike
 from spanway_adapters.sql.scope.terms import OPERATORS, terms
 
 Place = tuple[TableUse, Column]
@@ -26,7 +27,7 @@ KEY_KINDS = words("integer uuid")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _PLAIN_KINDS = words("integer decimal float boolean text enum uuid date time timestamp")
 _FITS = {"number": words("integer decimal float"), "text": words("text enum uuid"), "other": frozenset()}
-_SCALE = re.compile(r"(\d+)\)")
+_UNKNOWN = frozenset([Form()])
 # Making an oid of a number can fail, and MySQL's indexes on the others find values that a scan does not.
 _ODD_TYPES = re.compile(r"(oid|bit|year)\b")
 _PLAIN_CASTS = words("date timestamp timestamptz uuid int integer bigint numeric text")
@@ -52,7 +53,7 @@ class Comparisons:
     constants: Constants
 
     def __post_init__(self) -> None:
-        self._sorts, self._precisions = dict(self.constants.sorts), dict(self.constants.precisions)
+        self._sorts, self._forms = dict(self.constants.sorts), dict(self.constants.forms)
 
     def places(self, reference: Tokens, block: Block) -> list[Place]:
         """The columns of this block's tables that a name stands for; several where USING merges them."""
@@ -77,6 +78,8 @@ class Comparisons:
         use, column = places[0]
         if column.generated or self.relations[use].kind == "view":
             return None  # Working out its value can fail.
+        if column.collation == "rtrim":
+            return None  # Under some plans SQLite's Bloom filter drops a row that matches.
         if (
             self.fence.swaps_equals
             and column.kind in ("text", "enum")
@@ -109,36 +112,32 @@ class Comparisons:
         elif operator == "in" and len(right) == 1 and right[0].keyword == "(":
             constants = list(split(right[0].inside))
         place = self.plain_place(left, block)
-        if place and all(self._fits(constant, place[1]) for constant in constants):
-            return Comparison(place, operator, right, all(self._sort(each) == "number" for each in constants))
-        return None
+        if not place or not all(self._fits(constant, place[1]) for constant in constants):
+            return None
+        forms = [form for each in constants for form in self._forms_of(each[-1])]
+        if self.fence.rounds_keys and not finds_alike(place[1], operator, forms):
+            return None
+        return Comparison(place, operator, right, all(self._sort(each) == "number" for each in constants))
 
     def _fits(self, constant: Tokens, column: Column) -> bool:
         if (sort := self._sort(constant)) is None:
-            return False
-        if self.fence.rounds_keys and column.kind not in ("text", "enum") and not self._is_exact(constant[-1], column):
             return False
         strict = self.fence.casts_columns or (self.fence.strict_writes and self.outline.verb != "select")
         if strict or (self.fence.strict_texts and column.kind in _FITS["text"]):
             return column.kind in _FITS[sort] or (not strict and constant[-1].keyword == column.kind)
         return True
 
-    def _is_exact(self, constant: Token, column: Column) -> bool:
-        """Whether the column could hold it as it is."""
-        place = constant.text[1:] if constant.kind == "placeholder" else constant.index
-        kind, digits = ("number", 0) if constant.keyword in ("true", "false") else self._precisions.get(place, ("", 0))
-        scale = int(found[1]) if (found := _SCALE.search(column.type)) else 0
-        if kind == "uuid":
-            return column.kind == "uuid"
-        if kind == "moment":
-            return column.kind in ("date", "timestamp") and digits <= (-1 if column.kind == "date" else scale)
-        kept = {"integer": 0, "decimal": scale}.get(column.kind, -1)
-        return kind == "number" and (digits <= kept or column.type == "double")
+    def _forms_of(self, constant: Token) -> frozenset[Form]:
+        if constant.keyword in TRUTHS:
+            return frozenset([Form("number")])
+        return self._forms.get(constant.text[1:] if constant.kind == "placeholder" else constant.index, _UNKNOWN)
 
     def link(self, term: Tokens, block: Block) -> Link | None:
         """An equality between two columns of one kind."""
         sides = [self.plain_place(side, block) for side in split(term, "=")]
         if len(sides) != 2 or not sides[0] or not sides[1] or sides[0][1].kind != sides[1][1].kind:
+            return None
+        if self.fence.rounds_keys and not joins_alike(sides[0][1], sides[1][1]):
             return None
         # PostgreSQL finds that two collations clash only when it compares a row.
         collations = {column.type.partition(" collate ")[2] for _, column in (sides[0], sides[1])} - {""}

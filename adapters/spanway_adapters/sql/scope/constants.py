@@ -3,40 +3,53 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from spanway_adapters.sql.guard.template import Values
 
 Sort = Literal["number", "text", "other"]
-Precision = tuple[Literal["number", "moment", "uuid"], int]
-"""The digits after the point of a number, or after the seconds of a moment. A date has -1."""
 
 TRUTHS = ("true", "false")
+DOUBLE_DIGITS = 15
 
-_NUMBER = re.compile(r"-?\d+(?:\.(\d+))?", re.ASCII)
+_NUMBER = re.compile(r"-?(\d+)(?:\.(\d+))?", re.ASCII)
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(?::\d\d(?:\.(\d+))?)?)?", re.ASCII)
 # MariaDB takes some of the higher versions for malformed.
 _UUID = re.compile(r"[\da-f]{8}-[\da-f]{4}-[0-7][\da-f]{3}-[\da-f]{4}-[\da-f]{12}", re.ASCII | re.IGNORECASE)
+_LONGEST_KEY = 3072
+
+
+class Form(NamedTuple):
+    """How a value is spelt, as far as that decides whether a column can hold it."""
+
+    kind: Literal["number", "moment", "uuid", "other"] = "other"
+    digits: int = 0
+    """After the point of a number, or after the seconds of a moment. A date has -1."""
+    floats: bool = False
+    """A number that is given as a text or a float, and so may be compared as a double."""
+    long: bool = False
+    """A number with more digits than a double holds."""
+    length: int | None = None
+    """Of a text that could be a key. One that ends in a space has none, since an index pads with spaces."""
 
 
 @dataclass(frozen=True)
 class Constants:
     sorts: tuple[tuple[str, Sort], ...]
     """Of the parameters."""
-    precisions: tuple[tuple[str | int, Precision], ...]
-    """Of the parameters, by name, and the literals, by place, that are well-formed numbers, moments or UUIDs."""
+    forms: tuple[tuple[str | int, frozenset[Form]], ...]
+    """Of the parameters, by name, and the literals, by place. A list has those of its items."""
     truths: tuple[int, ...]
     """The places of the strings 'true' and 'false'."""
 
     @classmethod
-    def of(cls, params: Values, literals: Mapping[int, str]) -> Self:
-        values: list[tuple[str | int, Any]] = [
-            *params.items(),
-            *((place, text.removeprefix("'").removesuffix("'")) for place, text in literals.items()),
-        ]
-        precisions = [(key, found) for key, value in values if (found := _precision(value)) is not None]
+    def of(cls, params: Values, literals: Mapping[int, str], *, with_forms: bool) -> Self:
+        forms: list[tuple[str | int, frozenset[Form]]] = []
+        if with_forms:
+            forms += [(name, _forms_of(value)) for name, value in params.items()]
+            forms += [(place, frozenset([_literal_form(text)])) for place, text in literals.items()]
         truths = [place for place, text in literals.items() if text[1:-1].lower() in TRUTHS]
-        return cls(tuple((name, _sort_of(value)) for name, value in params.items()), tuple(precisions), tuple(truths))
+        return cls(tuple((name, _sort_of(value)) for name, value in params.items()), tuple(forms), tuple(truths))
 
 
 def _sort_of(value: Any) -> Sort:
@@ -48,13 +61,38 @@ def _sort_of(value: Any) -> Sort:
     return "number" if isinstance(value, int | float) and not isinstance(value, bool) else "other"
 
 
-def _precision(value: Any) -> Precision | None:
-    if isinstance(value, list):
-        found = [each for item in value if not isinstance(item, list) and (each := _precision(item))]
-        return max(found) if len(found) == len(value) and len({kind for kind, _ in found}) == 1 else None
-    text = str(int(value) if isinstance(value, bool) else value) if isinstance(value, str | int | float) else ""
+def _forms_of(value: Any) -> frozenset[Form]:
+    return frozenset(map(_parameter_form, value if isinstance(value, list) and value else [value]))
+
+
+def _parameter_form(value: Any) -> Form:
+    if isinstance(value, str):
+        return _text_form(value)
+    if isinstance(value, float):
+        form = _form(str(value), floats=True)
+        return Form() if form.long else form
+    return _form(str(int(value)), floats=False) if isinstance(value, int) else Form()
+
+
+def _literal_form(text: str) -> Form:
+    if text[0] in "'\"":
+        return _text_form(text[1:-1])  # An escape only makes it seem longer.
+    return _form(text, floats=False)
+
+
+def _text_form(text: str) -> Form:
+    if len(text) > _LONGEST_KEY or text.endswith(" "):
+        return Form()
+    return _form(text, floats=True)._replace(length=len(text))
+
+
+def _form(text: str, *, floats: bool) -> Form:
     if number := _NUMBER.fullmatch(text):
-        return "number", len((number[1] or "").rstrip("0"))
+        whole, fraction = number.groups("")
+        if floats and int(whole) >= 2**63:
+            return Form()
+        long = len(whole + fraction) > DOUBLE_DIGITS
+        return Form("number", len(fraction if floats else fraction.rstrip("0")), floats, long)
     if moment := _MOMENT.fullmatch(text):
-        return "moment", len(moment[2] or "") if moment[1] else -1
-    return ("uuid", 0) if _UUID.fullmatch(text) else None
+        return Form("moment", len(moment[2] or "") if moment[1] else -1)
+    return Form("uuid" if _UUID.fullmatch(text) else "other")

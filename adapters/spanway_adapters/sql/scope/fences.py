@@ -36,7 +36,7 @@ class Fence:
     strict_texts: bool = False
     """Comparing a text with a constant of another kind, may fail on a row: by a cast, or as MySQL's 0xff does."""
     rounds_keys: bool = False
-    """An index lookup rounds a number or a time to its column's precision, and so finds rows that a scan does not."""
+    """An index lookup fits a value to its column, and so can find other rows than a scan."""
     swaps_equals: bool = False
     """Given `a = b`, the planner may test the rule on b, even where the rule tells apart what = does not."""
     defers_rules: bool = False
@@ -56,6 +56,10 @@ class Fence:
     """Where CASE does not order what a write's condition does, the pseudo-column by which to pick its rows."""
     reads_own_changes: bool = False
     """A write's sub-select can see the rows that the write has changed so far."""
+    chains_assignments: bool = False
+    """An assignment sees what an earlier one has set, unless a sub-select leads to a plan that buffers the rows."""
+    moves_rows: bool = False
+    """An updated row is stored anew, so a cascade leaves the rows of an open table in the order of its visits."""
     exact_key: str = "{}"
     """Makes a key's column equal only to the very same value."""
     last_of_all: str = ""
@@ -80,6 +84,7 @@ _POSTGRESQL = Fence(
     strict_texts=True,
     exact_types=r"smallint|integer|bigint|numeric\(.*\)|boolean|uuid|date|timestamp\b.* zone|text|character varying.*",
     sort_key='{0}::text COLLATE "C"',
+    moves_rows=True,
 )
 
 _NO_ROWS = "JSON_TABLE('[]', '$[*]' COLUMNS (n FOR ORDINALITY))"
@@ -103,6 +108,7 @@ _MYSQL = Fence(
     sort_key="CAST({0} AS BINARY), SHA2(CAST({0} AS BINARY), 256)",  # A sort looks only at the start of a value.
     index_veto=" IGNORE INDEX ({})",
     reads_own_changes=True,
+    chains_assignments=True,
     last_of_all=" AND RAND() < 2",
     census_lock=" FOR UPDATE",
 )

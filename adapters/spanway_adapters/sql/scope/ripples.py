@@ -45,8 +45,12 @@ def assigned(outline: Outline) -> list[Token]:
 
 def altered(rewrite: Rewrite, relation: Relation) -> list[Relation]:
     """The tables whose rows an UPDATE or DELETE can change."""
-    reached = _reached(rewrite, relation, _changed(rewrite, relation))
-    return [*rewrite.restrictions.lineage.kin(relation), *(child for child, key in reached if key.cascades)]
+    return [*rewrite.restrictions.lineage.kin(relation), *cascaded(rewrite, relation)]
+
+
+def cascaded(rewrite: Rewrite, relation: Relation) -> list[Relation]:
+    """Those that it changes through a foreign key."""
+    return [child for child, key in _reached(rewrite, relation, _changed(rewrite, relation)) if key.cascades]
 
 
 def _changed(rewrite: Rewrite, relation: Relation) -> Changed:
@@ -59,28 +63,28 @@ def _changed(rewrite: Rewrite, relation: Relation) -> Changed:
     written = {loosely(each.name) for each in targets}
     columns = [column for each in kin for column in each.columns]
     names = {each.name for each in columns if loosely(each.name) in written or " on update " in (each.default or "")}
-    names |= {column.name for each in kin for column in _fed(each, names)}
+    names |= {column.name for each in kin for column in fed(each, names)}
     # A row that moves to another partition is deleted from its own.
     partition_keys = [text for each in kin for index, text in each.index_texts if not index]
     moves = any(not text or mentions(text, name) for text in partition_keys for name in names)
     return None if moves else written | set(map(loosely, names))
 
 
-def _fed(relation: Relation, columns: Iterable[str]) -> list[Column]:
+def fed(relation: Relation, columns: Iterable[str]) -> list[Column]:
     """The generated columns that depend on these, directly or not."""
-    names, fed = set(filter(None, columns)), []
+    names, found = set(filter(None, columns)), []
     generated = [column for column in relation.columns if column.generated]
     for column in generated * len(generated):
-        if column not in fed and any(may_read(column.default, name, relation) for name in names):
+        if column not in found and any(may_read(column.default, name, relation) for name in names):
             names.add(column.name)
-            fed.append(column)
-    return fed
+            found.append(column)
+    return found
 
 
 def _computed_with_masked(restrictions: Restrictions, relation: Relation, columns: Sequence[str]) -> str | None:
     """A masked column whose formula the write feeds. With `price * quantity`, an overflow would give the price."""
     for table in (relation, *restrictions.lineage.descendants(relation)):
-        for column in _fed(table, columns):
+        for column in fed(table, columns):
             if any(may_read(column.default, name, table) for name in restrictions.masked(table)):
                 return column.name
     return None

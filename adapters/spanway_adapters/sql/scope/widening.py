@@ -104,7 +104,7 @@ def _points_at(parent: Relation, name: Token, tables: Sequence[Relation], dialec
             return False
         if key.kind == column.kind and key.kind in KEY_KINDS:
             return True
-        # Texts must be compared as the key compares them. SQLite does not report a collation.
+        # Texts must be compared as the key compares them, which on SQLite a foreign key does not assure.
         return is_linked and _LENGTH.sub("", key.type) == _LENGTH.sub("", column.type) and dialect != "sqlite"
 
     key, wanted = parent.column(parent.primary_key[0]), loosely(name.name)

@@ -79,7 +79,9 @@ def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part], 
         if relation.column(row_id):
             raise CallError("denied", f"{relation.label} has a column {row_id}, so its row rule cannot bind a write.")
         source = rewrite.stand_ins.of(target, also=[row_id])
-        before, after = [f"{row_id} IN (SELECT {row_id} FROM ", *source, f" AS {target.handle.text} WHERE "], ")"
+        # A bare IN becomes a join, which may store the rows anew in the hash order of ids that count hidden rows.
+        before = [f"coalesce({row_id} IN (SELECT {row_id} FROM ", *source, f" AS {target.handle.text} WHERE "]
+        after = "), false)"
     elif target.alias and any(each.qualifies_by(relation.name) for each in rewrite.rules(relation)):
         raise CallError("denied", f"Under this policy a write cannot give {relation.label} an alias.", "Leave it out.")
     elif picks_first:

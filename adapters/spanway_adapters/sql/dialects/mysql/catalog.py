@@ -20,11 +20,15 @@ _ACTIONS = f"""
     select constraint_schema, table_name, constraint_name, concat('ON DELETE ', delete_rule, ' ON UPDATE ', update_rule)
     from information_schema.referential_constraints where constraint_schema {_OWN}
 """
+_CUT_BY_INDEX = f"""
+    select table_schema, table_name, column_name from information_schema.statistics
+    where table_schema {_OWN} and sub_part is not null
+"""
 _FOREIGN_KEY = re.compile(r"^  CONSTRAINT `((?:[^`]|``)+)` FOREIGN KEY (.*)", re.MULTILINE)
 _CASCADES = re.compile("ON (DELETE|UPDATE) (CASCADE|SET)")
 # A hint may not name an index that is switched off. Each engine runs its own comment and skips the other's.
 _IN_USE = "(true /*!80000 and is_visible = 'YES' */ /*M!100600 and ignored = 'NO' */)"
-_COLUMN = """column_name, column_type, is_nullable, column_key, column_comment, extra,
+_COLUMN = """column_name, column_type, is_nullable, column_key, column_comment, extra, collation_name,
     crc32(column_default), crc32(generation_expression)"""
 _SUMS = " union all ".join(
     f"select count(*), sum(crc32(concat_ws(' ', {owner}, {columns})))"
@@ -34,7 +38,7 @@ _SUMS = " union all ".join(
         ("columns", "table_schema", f"table_name, {_COLUMN}"),
         ("referential_constraints", "constraint_schema", "table_name, constraint_name, update_rule, delete_rule"),
         ("key_column_usage", "table_schema", "table_name, constraint_name, column_name, referenced_table_name"),
-        ("statistics", "table_schema", f"table_name, index_name, column_name, non_unique, {_IN_USE}"),
+        ("statistics", "table_schema", f"table_name, index_name, column_name, sub_part, non_unique, {_IN_USE}"),
         ("views", "table_schema", "table_name, view_definition"),
         ("routines", "routine_schema", "routine_name, sql_data_access, last_altered"),
     )
@@ -102,7 +106,7 @@ class MySqlCatalog(QueriedCatalog):
                         nullif(cast(generation_expression as char), ''), nullif(cast(column_default as char), 'NULL'))
                 end,
                 coalesce(generation_expression, '') <> '', cast(column_comment as char),
-                if(data_type in ('enum', 'set'), cast(column_type as char), null)
+                if(data_type in ('enum', 'set'), cast(column_type as char), null), coalesce(collation_name, '')
             from information_schema.columns where table_schema {_OWN} order by ordinal_position
         """,
         keys=f"""
@@ -134,7 +138,11 @@ class MySqlCatalog(QueriedCatalog):
 
     async def columns(self, connection: Connection, outline: Schema) -> Table:
         rows = await super().columns(connection, outline)
-        return [[*row[:6], _decoded(row[6]) if "`" in (row[6] or "") else row[6], *row[7:]] for row in rows]
+        cut = set(map(tuple, await fetch(connection, _CUT_BY_INDEX)))
+        return [
+            [*row[:6], _decoded(row[6]) if "`" in (row[6] or "") else row[6], *row[7:], tuple(row[:3]) in cut]
+            for row in rows
+        ]
 
     async def keys(self, connection: Connection) -> Table:
         """A key whose actions stay unknown counts as cascading."""

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from spanway_adapters.sql.dialects.base import Connection, EngineError
 from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, Table, fetch
-from spanway_adapters.sql.dialects.sqlite.formulas import formulas
+from spanway_adapters.sql.dialects.sqlite.declarations import Declaration, declarations
 from spanway_adapters.sql.schema import Schema, ValueKind
 
 _OWN = r"m.type in ('table', 'view') and m.name not like 'sqlite\_%' escape '\'"
@@ -27,7 +27,10 @@ _COLUMNS = f"""
     where c.hidden <> 1 and {{which}} order by m.name, c.cid
 """
 _INERT = "('NO ACTION', 'RESTRICT')"
-_TEXT = "select sql from sqlite_master where type = 'table' and name = :name"
+_DECLARING = f"""
+    select name, sql from sqlite_master m where {_STORED}
+        and (sql like '%collate%' or exists (select 1 from pragma_table_xinfo(m.name) where hidden in (2, 3)))
+"""
 _ON_CONFLICT = "select name from sqlite_master where type = 'table' and sql like '%conflict%'"
 _INDEX_TEXT = "(select sql from sqlite_master where type = 'index' and name = i.name)"
 
@@ -112,8 +115,9 @@ class SqliteCatalog(QueriedCatalog):
             if relation.definition:
                 with contextlib.suppress(EngineError):
                     rows += await fetch(connection, _COLUMNS.format(which="m.name = :name"), relation)
-        computed: dict[tuple[str, ...], str] = {}
-        for name in {(row[0], row[1]) for row in rows if row[7]} & outline.relations.keys():
-            for [text] in await fetch(connection, _TEXT, outline.relations[name]):
-                computed |= {(*name, column): formula for column, formula in formulas(text).items()}
-        return [[*row[:6], computed.get(tuple(row[:3])), *row[7:]] if row[7] else row for row in rows]
+        declared = {name: declarations(text) for name, text in await fetch(connection, _DECLARING)}
+        extras = (declared.get(row[1], {}).get(row[2], Declaration()) for row in rows)
+        return [
+            [*row[:6], extra.formula if row[7] else row[6], *row[7:], extra.collation]
+            for row, extra in zip(rows, extras, strict=True)
+        ]

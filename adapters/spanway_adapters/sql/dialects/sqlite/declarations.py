@@ -1,0 +1,36 @@
+"""SQLite reports a column's formula and its collation only in the text that created its table."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+
+from spanway.errors import CallError
+from spanway_adapters.sql.guard.grammars import SQLITE
+from spanway_adapters.sql.guard.tokens import nest, scan, split, tokenize
+
+
+@dataclass
+class Declaration:
+    formula: str | None = None
+    collation: str = ""
+
+
+def declarations(create_table: str) -> dict[str, Declaration]:
+    """By the name of their column. Empty if the text cannot be read."""
+    try:
+        shape, literals = scan(create_table, SQLITE)
+        tokens = tokenize(shape, SQLITE)
+        body = next((token.inside for token in nest(tokens) if token.keyword == "("), [])
+    except CallError:
+        return {}
+    found: dict[str, Declaration] = defaultdict(Declaration)
+    for definition in split(body):
+        for word, following in pairwise(definition):
+            if (word.keyword, following.keyword) == ("as", "("):
+                inside = (token for token in tokens if following.index < token.index < following.last)
+                found[definition[0].spelling].formula = "".join(
+                    each.gap + literals.get(each.index, each.text) for each in inside
+                )
+            elif word.keyword == "collate":
+                found[definition[0].spelling].collation = following.name or literals[following.index][1:-1].lower()
+    return found

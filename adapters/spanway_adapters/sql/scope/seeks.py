@@ -1,0 +1,55 @@
+"""Finds the comparisons for which an index of MySQL or MariaDB gives the same rows as a scan.
+
+An index lookup first fits the value to the column: it rounds a number or a time, and cuts a text. A scan does not, and
+may compare numbers as doubles. Statistics of hidden rows choose between the two, so any difference would show them.
+"""
+
+import re
+from collections.abc import Sequence
+
+from spanway_adapters.sql.schema import Column
+from spanway_adapters.sql.scope.constants import DOUBLE_DIGITS, Form
+
+_SIZES = re.compile(r"\((\d+)(?:,(\d+))?\)")
+
+
+def finds_alike(column: Column, operator: str, constants: Sequence[Form]) -> bool:
+    if column.kind in ("text", "enum"):
+        return all(_holds_text(column, each) for each in constants)
+    if not all(_holds(column, each) for each in constants):
+        return False
+    if column.kind not in ("integer", "decimal") or not any(each.floats for each in constants):
+        return True
+    if column.kind == "integer" and operator in ("=", "in"):
+        return True
+    return not any(each.long for each in constants) and (column.kind == "integer" or _sizes(column)[0] <= DOUBLE_DIGITS)
+
+
+def joins_alike(one: Column, other: Column) -> bool:
+    if one.cut_by_index or other.cut_by_index or one.kind == "enum":
+        return False
+    return one.kind == "integer" or (one.type, one.collation) == (other.type, other.collation)
+
+
+def _sizes(column: Column) -> tuple[int, ...]:
+    return tuple(int(size) for size in found.groups() if size) if (found := _SIZES.search(column.type)) else ()
+
+
+def _holds_text(column: Column, constant: Form) -> bool:
+    if column.cut_by_index or constant.length is None:
+        return False
+    if column.kind == "enum":
+        # An index takes a number for the position of a label, and does not find the empty text of an invalid value.
+        return constant.kind != "number" and constant.length > 0
+    return all(constant.length <= size for size in _sizes(column))
+
+
+def _holds(column: Column, constant: Form) -> bool:
+    """Whether the column could hold it as it is."""
+    scale = (0, *_sizes(column))[-1]
+    if constant.kind == "uuid":
+        return column.kind == "uuid"
+    if constant.kind == "moment":
+        return column.kind in ("date", "timestamp") and constant.digits <= (-1 if column.kind == "date" else scale)
+    kept = {"integer": 0, "decimal": scale}.get(column.kind, -1)
+    return constant.kind == "number" and (constant.digits <= kept or column.type == "double")

@@ -1,0 +1,92 @@
+"""Hidden rows decide whether an index is used, so no index may change an answer."""
+
+from itertools import product
+
+import pytest
+
+from tests.sql.scope.shop import governed, rows
+
+BLANK = "\u200b"  # Most collations ignore it.
+TEXTS = ["abc", "ABC", "ab", "ab ", "ßß", "ss", "1", ""]
+FAMILIES = {
+    "text": (
+        [
+            "varchar(3)",
+            "char(3)",
+            "varchar(3) collate utf8mb4_unicode_ci",
+            "varchar(3) collate utf8mb4_bin",
+            "varchar(9) collate utf8mb4_unicode_ci",
+            "tinytext collate utf8mb4_unicode_ci",
+            "enum('abc', 'ab', 'ss', '1', '')",
+        ],
+        [*TEXTS, f"a{BLANK * 4}bc", "a\u0301bc", "abc  ", "ssss", "2"],
+        [],
+    ),
+    "number": (
+        ["tinyint", "bigint", "bigint unsigned", "decimal(20, 2)", "decimal(30, 20)", "decimal(6, 2)", "double"],
+        ["5", "5.0", "5.01", "-1", "127", "123456789012345678", "123456789012345679", "9223372036854775807"],
+        ["123456789012345678.01", "5.00000000000000000001", "9223372036854775808", "128"],
+    ),
+    "moment": (
+        ["date", "datetime", "datetime(3)"],
+        ["2020-01-01", "2020-01-01 00:00:00", "2020-01-01 00:00:00.4", "2020-01-01 10:00"],
+        [],
+    ),
+}
+
+
+def twins(engine, family):
+    kinds, values, more = FAMILIES[family]
+    filler = {"text": "'ss'", "number": "77", "moment": "'1999-01-01'"}[family]
+    stored = [f"({2**n}, 3, '{value}')" for n, value in enumerate(values + more)]
+    stored += [f"({-n}, 4, {filler})" for n in range(1, 60)]
+    tables, indexes = [], []
+    for n, kind in enumerate(kinds):
+        tables += [f"create table t{n} (id bigint, rep int, v {kind}) charset utf8mb4"]
+        tables += [f"insert ignore into t{n} values {', '.join(stored)}"]
+        indexes += [f"create index i on t{n} (v{'(2)' * ('text' in kind)}, rep, id)", f"analyze table t{n}"]
+    return engine.create(*tables), engine.create(*tables, *indexes)
+
+
+def statements(family):
+    kinds, values, more = FAMILIES[family]
+    constants = [f"'{value}'" for value in values + more] + (values + more) * (family == "number")
+    other = constants[0]
+    forms = ["= {}", "< {}", f"in ({{}}, {other})", f"between {other} and {{}}"]
+    for n, constant, form in product(range(len(kinds)), constants, forms):
+        yield f"select sum(id) from t{n} where v {form.format(constant)}"
+    for one, other in product(range(len(kinds)), repeat=2):
+        yield f"select a.id, sum(b.id) from t{one} a left join t{other} b on a.v = b.v group by a.id order by 1"
+
+
+@pytest.mark.engines("mysql", "mariadb")
+@pytest.mark.parametrize("family", FAMILIES)
+async def test_an_index_changes_no_answer(engine, family):
+    bare, indexed = twins(engine, family)
+    policy = {"mask": {}, "exclude": [], "row_rules": {f"t{n}": "rep = 3" for n in range(len(FAMILIES[family][0]))}}
+    differing, answered = [], 0
+    async with governed(bare, **policy) as one, governed(indexed, **policy) as other:
+        for sql in statements(family):
+            first, second = [await client.call("db_query", sql=sql) for client in (one, other)]
+            differing += [(sql, first.text, second.text)] * (first.text != second.text)
+            answered += not first.failed
+    assert not differing
+    assert answered > 40
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize("collation", ["rtrim", "'RTRIM'"])
+async def test_a_join_that_ignores_trailing_spaces_finds_its_rows_under_any_plan(engine, collation):
+    database = engine.create(
+        f"create table a (id integer primary key, t text collate {collation})",
+        f"create table b (id integer primary key, rep int, r text collate {collation}, k int)",
+        "insert into a values " + ", ".join(f"({n}, 'a ')" for n in range(30)),
+        "insert into b values (1, 3, 'a', 1), " + ", ".join(f"({n}, 4, 'zz', {n % 2})" for n in range(10, 300)),
+        "analyze",
+    )
+    found = []
+    for _ in range(2):
+        async with governed(database, mask={}, exclude=[], row_rules={"b": "rep = :employee"}) as client:
+            found.append(await rows(client, "select count(*) from a join b on a.t = b.r"))
+        database.run("delete from b where rep = 4", "analyze")
+    assert found[0] == found[1]

@@ -30,8 +30,8 @@ class Column:
     choices: tuple[str, ...] = ()
     collation: str = ""
     """Where the type leaves it out: on MySQL, MariaDB and SQLite."""
-    cut_by_index: bool = False
-    """An index holds only the start of its values."""
+    oddly_indexed: bool = False
+    """An index compares it unlike a scan: it holds only the start of a value, or is a key in another collation."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -90,3 +90,58 @@ async def test_a_join_that_ignores_trailing_spaces_finds_its_rows_under_any_plan
             found.append(await rows(client, "select count(*) from a join b on a.t = b.r"))
         database.run("delete from b where rep = 4", "analyze")
     assert found[0] == found[1]
+
+
+KEYS = {
+    "sqlite": ["code text collate nocase not null, {}, primary key (CODE collate binary)"],
+    "mysql": ["code varchar(700) collate utf8mb4_bin primary key, {}", "code varchar(700) primary key, {}"],
+    "mariadb": ["code varchar(700) collate utf8mb4_bin primary key, {}"],
+}
+
+
+@pytest.mark.engines(*KEYS)
+async def test_keys_that_a_sort_takes_for_equal_do_not_come_in_masked_order(engine):
+    codes = (
+        ["abc", "Abc", "aBc", "abC", "ABc", "ABC"] if engine.name == "sqlite" else [f"{'x' * 600}{n}" for n in range(6)]
+    )
+    for columns in KEYS[engine.name]:
+        found = []
+        for sign in (1, -1):
+            database = engine.create(
+                f"create table note ({columns.format('id int, team int, pin int')})",
+                "create index by_pin on note (team, pin)",
+                "insert into note values "
+                + ", ".join(f"('{code}', {n}, 1, {sign * n})" for n, code in enumerate(codes)),
+            )
+            policy = {"mask": {"columns": ["note.pin"]}, "exclude": [], "row_rules": {"note": "team = 1"}}
+            async with governed(database, **policy) as client:
+                found.append([await rows(client, f"select {item} from note") for item in ("id", "abs(id)")])
+        assert found[0] == found[1]
+
+
+@pytest.mark.engines("postgresql")
+async def test_an_index_on_the_whole_row_does_not_show_a_masked_order(engine):
+    database = engine.create(
+        "create table note (pin int, id int, team int)",
+        "create index on note (team, (note))",
+        "insert into note values (2, 1, 1), (1, 2, 1)",
+        "insert into note select 0, n, n from generate_series(3, 5000) n",
+        "analyze",
+    )
+    async with governed(database, mask={"columns": ["note.pin"]}, exclude=[], row_rules={}) as client:
+        assert await rows(client, "select id from note where team = 1") == [[1], [2]]
+
+
+@pytest.mark.parametrize("rules", [{}, {"staff": "staff.team > 0"}])
+async def test_an_alias_does_not_take_the_place_of_a_column_in_order_by(engine, rules):
+    database = engine.create(
+        "create table staff (id int primary key, name varchar(20), team int, salary int)",
+        "create index by_pay on staff (team, salary)",
+        "insert into staff values (1, 'Ada', 2, 30), (2, 'Bo', 2, 10), (3, 'Cy', 1, 0), "
+        + ", ".join(f"({n}, 'x', 3, 0)" for n in range(4, 60)),
+    )
+    async with governed(database, mask={"columns": ["staff.salary"]}, exclude=[], row_rules=rules) as client:
+        assert await rows(client, "select team as id, name from staff where team = 2") == [[2, "Ada"], [2, "Bo"]]
+        for item in ["team as id", "(team) ID", "staff.team id"] + ["team 'id'"] * (engine.name == "mysql"):
+            found = await rows(client, f"select {item}, upper(name) from staff order by staff.id limit 1")
+            assert found == [[2, "ADA"]], item

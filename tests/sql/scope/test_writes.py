@@ -376,3 +376,11 @@ async def test_a_name_cannot_be_disguised_by_a_letter_that_the_engine_folds(engi
             "insert into `größe` values (default, _rowid)",
         ):
             assert (await client.error("db_execute", sql=sql))["code"] == "denied"
+
+
+@pytest.mark.engines("duckdb")
+async def test_a_row_id_cannot_be_reached_without_its_name(engine):
+    async with governed(shop(engine), writes="allow") as client:
+        for value in ("#1", "invoice['rowid']", "columns('^row')", "length(invoice::text)"):
+            error = await client.error("db_execute", sql=f"delete from invoice where id = 1 and {value} = 0")
+            assert "name each column" in error["message"], value

@@ -32,7 +32,7 @@ class Queries:
     columns: str
     """schema, table, name, type, plain type, nullable, default, generated, comment, choices: in the table's order.
 
-    The collation and `cut_by_index` may follow.
+    The collation and `oddly_indexed` may follow.
     """
     keys: str
     """schema, table, key, column, target's schema, table and column, cascade: in order. No target: primary key.

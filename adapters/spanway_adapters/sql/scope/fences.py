@@ -42,6 +42,8 @@ class Fence:
     defers_rules: bool = False
     """The planner tests a hidden row against the caller's constants, and leaves a rule's sub-select or function for
     later. In between, the statement can fail by being too wide to sort."""
+    confuses_aliases: bool = False
+    """Over a sub-select that the planner merges, `SELECT a AS b ... ORDER BY t.b` sorts by a."""
     exact_types: str = "(?!)"
     """Those whose equal values look alike and whose sums are exact, so that the order of reading them cannot show."""
     sort_key: str = "encode({0}::text)"
@@ -104,6 +106,7 @@ _MYSQL = Fence(
     strict_texts=True,
     rounds_keys=True,
     swaps_equals=True,
+    confuses_aliases=True,
     exact_types=r"((tiny|small|medium|big)?int|decimal|date|datetime)\b.*",
     sort_key="CAST({0} AS BINARY), SHA2(CAST({0} AS BINARY), 256)",  # A sort looks only at the start of a value.
     index_veto=" IGNORE INDEX ({})",
@@ -121,6 +124,7 @@ _MARIADB = replace(
         f" {_BESIDE_ONE} ORDER BY LEAST(ROWNUM(), 1000) FETCH FIRST 1000 ROWS WITH TIES)"
     ),
     defers_rules=True,
+    confuses_aliases=False,
 )
 
 _SQLITE = Fence(

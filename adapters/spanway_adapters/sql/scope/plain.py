@@ -4,15 +4,17 @@ Nothing in such a statement can fail on a row, and an ORDER BY that we complete 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from spanway_adapters.sql.guard.grammars import SET_OPERATORS, words
 from spanway_adapters.sql.guard.outline import Block, Outline, Tokens
 from spanway_adapters.sql.guard.tokens import at, split
+from spanway_adapters.sql.schema import Column
 from spanway_adapters.sql.scope.comparisons import Comparisons, Place
 from spanway_adapters.sql.scope.outputs import grouped_columns
+from spanway_adapters.sql.scope.seeks import sorts_alike
 
 PAGING = words("limit offset fetch")
 
@@ -102,9 +104,24 @@ class _Select:
 
     def tie_breakers(self) -> Sequence[TieBreaker] | None:
         parts = [*self.items, *self.order]
+        if self.comparisons.fence.rounds_keys and not all(map(sorts_alike, self.indexed_order())):
+            return None
         if self.distinct or "group" in self.block.clauses or any(map(_is_aggregate, parts)):
             return self.by_results(parts)
         return self.by_keys() if all(map(self.is_bare, parts)) else None
+
+    def indexed_order(self) -> Iterator[Column]:
+        """The columns that ORDER BY may mean, and that an index could put in order."""
+        is_direct = len(self.order) == len(self.keys("order"))
+        parts = self.order if is_direct else [*self.order, *self.items]
+        places = {place for part in parts for place in self.places(part)}
+        takes_all = any(at(part, len(part) - 1).keyword == "*" for part in parts)
+        for use in self.block.tables:
+            relation = self.comparisons.relations[use]
+            indexed = {*relation.primary_key, *(text for _, text in relation.index_texts)}
+            yield from (
+                each for each in relation.columns if each.name in indexed and (takes_all or (use, each) in places)
+            )
 
     def is_bare(self, item: Tokens) -> bool:
         """A star, a column or a constant."""

@@ -66,9 +66,13 @@ def _handles(target: TableUse, relation: Relation) -> set[str]:
 
 
 def _check_masks(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
-    """An UPDATE or DELETE sees the real row, so it may name neither a masked column nor the row as a whole."""
+    """An UPDATE or DELETE sees the real row, so it may name neither a masked column nor the row as a whole.
+
+    On DuckDB the row of a ruled table comes with its id, which counts hidden rows.
+    """
     tokens, names = rewrite.outline.tokens, rewrite.restrictions.names
-    if not (masked := {loosely(name) for name in rewrite.restrictions.masked(relation)}):
+    masked = {loosely(name) for name in rewrite.restrictions.masked(relation)}
+    if not masked and not rewrite.fence.row_id:
         return
     handles = _handles(target, relation)
     others = {loosely(use.handle.name) for use in rewrite.outline.tables} - handles - {""}
@@ -108,7 +112,7 @@ def _is_computed(column: Column) -> bool:
 
 
 def _indirect(relation: Relation) -> CallError:
-    message = f"{relation.label} has masked columns, so a write must name each column that it uses."
+    message = f"Under this policy a write to {relation.label} must name each column that it uses."
     return CallError("denied", message, "Use plain column names, and not the row as a whole.")
 
 

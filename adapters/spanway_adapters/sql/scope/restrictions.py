@@ -14,8 +14,10 @@ from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Outline, Tokens
 from spanway_adapters.sql.guard.routines import Reach, Use
 from spanway_adapters.sql.schema import Column, Name, Relation, Schema
+from spanway_adapters.sql.scope.fences import FENCES
 from spanway_adapters.sql.scope.lineage import Lineage
 from spanway_adapters.sql.scope.names import Names, may_read, mentions
+from spanway_adapters.sql.scope.seeks import sorts_alike
 
 _CATALOG_MODULE = re.compile(r"using\W+(dbstat|sqlite_)", re.IGNORECASE)
 _SQLITE_TABLE_FUNCTIONS = words("json_each json_tree jsonb_each jsonb_tree generate_series")
@@ -82,16 +84,17 @@ class Restrictions:
         return self.on(relation).masked
 
     def readable_key(self, relation: Relation) -> Sequence[Column]:
-        """The primary key, unless it is masked or does not bind the tables that inherit."""
+        """The primary key, unless it is masked, does not bind the tables that inherit, or is not unique to a scan."""
         inherited = any(each.kind != "partition" for each in self.lineage.descendants(relation))
         if inherited or self.masked(relation) & set(relation.primary_key):
             return ()
-        return [column for name in relation.primary_key if (column := relation.column(name))]
+        key = [column for name in relation.primary_key if (column := relation.column(name))]
+        return () if any(column.oddly_indexed for column in key) else key
 
     def sorting_key(self, relation: Relation) -> Sequence[Column]:
-        """The same if it tells all rows apart. SQLite lets a key be null."""
-        key = self.readable_key(relation)
-        return () if any(column.nullable for column in key) else key
+        """The same if sorting by it tells all rows apart. SQLite lets a key be null."""
+        key, cuts = self.readable_key(relation), FENCES[self.guard.grammar.name].rounds_keys
+        return () if any(column.nullable or (cuts and not sorts_alike(column)) for column in key) else key
 
     def telling_indexes(self, relation: Relation) -> list[str]:
         """Those whose order may follow a masked column. One without a name stands for any other cause of order."""

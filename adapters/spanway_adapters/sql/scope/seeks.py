@@ -1,4 +1,4 @@
-"""Finds the comparisons for which an index of MySQL or MariaDB gives the same rows as a scan.
+"""Finds the comparisons and sorts for which an index of MySQL or MariaDB gives the same rows as a scan.
 
 An index lookup first fits the value to the column: it rounds a number or a time, and cuts a text. A scan does not, and
 may compare numbers as doubles. Statistics of hidden rows choose between the two, so any difference would show them.
@@ -11,6 +11,7 @@ from spanway_adapters.sql.schema import Column
 from spanway_adapters.sql.scope.constants import DOUBLE_DIGITS, Form
 
 _SIZES = re.compile(r"\((\d+)(?:,(\d+))?\)")
+_ONE_WEIGHT = re.compile(r"^$|_bin$|_general_c[is]$|^latin1_swedish_ci$")  # For each character.
 
 
 def finds_alike(column: Column, operator: str, constants: Sequence[Form]) -> bool:
@@ -26,9 +27,17 @@ def finds_alike(column: Column, operator: str, constants: Sequence[Form]) -> boo
 
 
 def joins_alike(one: Column, other: Column) -> bool:
-    if one.cut_by_index or other.cut_by_index or one.kind == "enum":
+    if one.oddly_indexed or other.oddly_indexed or one.kind == "enum":
         return False
     return one.kind == "integer" or (one.type, one.collation) == (other.type, other.collation)
+
+
+def sorts_alike(column: Column) -> bool:
+    """A sort looks at the first 1,024 bytes of a value's weights, and an index at all of them."""
+    if column.kind not in ("text", "binary"):
+        return True
+    most = 255 if _ONE_WEIGHT.search(column.collation) else 64
+    return "_0900_" in column.collation or min(_sizes(column), default=most + 1) <= most
 
 
 def _sizes(column: Column) -> tuple[int, ...]:
@@ -36,7 +45,7 @@ def _sizes(column: Column) -> tuple[int, ...]:
 
 
 def _holds_text(column: Column, constant: Form) -> bool:
-    if column.cut_by_index or constant.length is None:
+    if column.oddly_indexed or constant.length is None:
         return False
     if column.kind == "enum":
         # An index takes a number for the position of a label, and does not find the empty text of an invalid value.

@@ -39,6 +39,10 @@ class StandIns:
         return tie_breakers(self._comparisons)
 
     @cached_property
+    def _may_merge(self) -> bool:
+        return not (self._fence.confuses_aliases and self.usage.swaps_names)
+
+    @cached_property
     def _needs_no_fence(self) -> bool:
         rules = (rule for relation in self._relations.values() for rule in self._rules(relation))
         return self.tie_breakers is not None and not (self._fence.defers_rules and any(map(_is_costly, rules)))
@@ -56,11 +60,11 @@ class StandIns:
         only = "ONLY " if use.prefix and use.prefix.keyword == "only" else ""
         table = only + self._restrictions.names.qualified(relation)
         rules = [rule.parts for rule in self._rules(relation)]
-        if self._needs_no_fence:
+        if self._may_merge and self._needs_no_fence:
             return [f"(SELECT {_select_list(outputs)} FROM {table}", *_where(rules), ")"]
         # MATCH on one column can search another, and a virtual table may take any condition for a MATCH.
         searches = relation.kind == "virtual table" or (fence.index_veto and "match" in self.usage.mentioned)
-        if not rules and not searches and (hint := self._against_order(relation)) is not None:
+        if self._may_merge and not rules and not searches and (hint := self._against_order(relation)) is not None:
             return [f"(SELECT {_select_list(outputs)} FROM {table}{hint})"]
         keys = self._order(use) if outputs else ()
         if not keys and fence.shuffle and not has_one_plan(self._comparisons.outline):

@@ -7,12 +7,13 @@ from itertools import pairwise
 
 from spanway_adapters.sql.guard.grammars import SET_OPERATORS, words
 from spanway_adapters.sql.guard.outline import Outline, TableUse, Tokens
-from spanway_adapters.sql.guard.tokens import Token, at
+from spanway_adapters.sql.guard.tokens import NOTHING, Token, at, split
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.names import loosely
 
 _TAKE_ALL = words("natural columns # pivot unpivot")
 _USE_RESULTS = SET_OPERATORS | words("group having order qualify")
+_NO_VALUE = words("as distinct all")
 _BEFORE_A_STAR = words("select distinct all returning , .")
 
 
@@ -38,6 +39,18 @@ class Usage:
     @cached_property
     def mentioned(self) -> set[str]:
         return {loosely(token.name) for token in self.outline.tokens if token.name}
+
+    @cached_property
+    def swaps_names(self) -> bool:
+        """Whether a result may be one column under the name of another."""
+        columns = {loosely(column.name) for relation in self.relations.values() for column in relation.columns}
+        calls = {call.parts[0] for call in self.outline.calls}
+        for item in (item for block in self.outline.blocks for item in split(block.clauses.get("select", ()))):
+            *value, alias = [token for token in item if token.keyword not in _NO_VALUE] or [NOTHING]
+            is_new = value and value[-1].keyword != "." and (not alias.name or value[-1].name != alias.name)
+            if is_new and calls.isdisjoint(value) and (alias.kind == "string" or loosely(alias.name) in columns):
+                return True
+        return False
 
     @cached_property
     def _members(self) -> Mapping[str, set[str]]:

@@ -67,6 +67,8 @@ _POWERS = f"""
         (select count(*) from {_RELATIONS} where c.relkind in ('r', 'p', 'f') and not c.relispartition and {_OWN_SCHEMA}
             and (has_any_column_privilege(c.oid, 'insert, update') or has_table_privilege(c.oid, 'delete, truncate')))
 """
+# An index on the whole row names none of its columns.
+_INDEX_TEXT = "case when strpos(pg_get_indexdef(i.indexrelid), '.*') = 0 then pg_get_indexdef(i.indexrelid) end"
 
 
 class PostgresCatalog(QueriedCatalog):
@@ -152,14 +154,14 @@ class PostgresCatalog(QueriedCatalog):
         """,
         # A whole index on one column is read only for a statement that uses that column.
         index_texts=f"""
-            select n.nspname, c.relname, i.indexrelid::regclass::text, pg_get_indexdef(i.indexrelid)
+            select n.nspname, c.relname, i.indexrelid::regclass::text, {_INDEX_TEXT}
             from {_RELATIONS} join pg_catalog.pg_index i on i.indrelid = c.oid
             where {_OWN_SCHEMA} and (i.indnatts > 1 or i.indisclustered or i.indpred is not null)
             union all
             select n.nspname, c.relname, '', pg_get_partkeydef(c.oid) from {_RELATIONS} where c.relkind = 'p'
         """,
         unique_texts=f"""
-            select n.nspname, c.relname, substring(pg_get_indexdef(i.indexrelid) from ' USING .*')
+            select n.nspname, c.relname, substring({_INDEX_TEXT} from ' USING .*')
             from {_RELATIONS} join pg_catalog.pg_index i on i.indrelid = c.oid
             where {_OWN_SCHEMA} and (i.indisunique or i.indisexclusion) and not i.indisprimary
         """,

@@ -116,8 +116,8 @@ class SqliteCatalog(QueriedCatalog):
                 with contextlib.suppress(EngineError):
                     rows += await fetch(connection, _COLUMNS.format(which="m.name = :name"), relation)
         declared = {name: declarations(text) for name, text in await fetch(connection, _DECLARING)}
-        extras = (declared.get(row[1], {}).get(row[2], Declaration()) for row in rows)
+        extras = (declared.get(row[1], {}).get(row[2].casefold(), Declaration()) for row in rows)
         return [
-            [*row[:6], extra.formula if row[7] else row[6], *row[7:], extra.collation]
+            [*row[:6], extra.formula if row[7] else row[6], *row[7:], extra.collation, extra.collated_in_key]
             for row, extra in zip(rows, extras, strict=True)
         ]

@@ -6,17 +6,18 @@ from itertools import pairwise
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import SQLITE
-from spanway_adapters.sql.guard.tokens import nest, scan, split, tokenize
+from spanway_adapters.sql.guard.tokens import nest, scan, split, tokenize, walk
 
 
 @dataclass
 class Declaration:
     formula: str | None = None
     collation: str = ""
+    collated_in_key: bool = False
 
 
 def declarations(create_table: str) -> dict[str, Declaration]:
-    """By the name of their column. Empty if the text cannot be read."""
+    """By the name of their column, in folded case. Empty if the text cannot be read."""
     try:
         shape, literals = scan(create_table, SQLITE)
         tokens = tokenize(shape, SQLITE)
@@ -28,9 +29,16 @@ def declarations(create_table: str) -> dict[str, Declaration]:
         for word, following in pairwise(definition):
             if (word.keyword, following.keyword) == ("as", "("):
                 inside = (token for token in tokens if following.index < token.index < following.last)
-                found[definition[0].spelling].formula = "".join(
+                found[definition[0].spelling.casefold()].formula = "".join(
                     each.gap + literals.get(each.index, each.text) for each in inside
                 )
             elif word.keyword == "collate":
-                found[definition[0].spelling].collation = following.name or literals[following.index][1:-1].lower()
+                found[definition[0].spelling.casefold()].collation = (
+                    following.name or literals[following.index][1:-1].lower()
+                )
+            elif (word.keyword, following.keyword) == ("key", "("):
+                for part in split(following.inside):
+                    if any(token.keyword == "collate" for token in walk(part)):
+                        for token in walk(part):
+                            found[token.spelling.casefold()].collated_in_key = True
     return found

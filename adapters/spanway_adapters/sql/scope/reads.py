@@ -18,7 +18,6 @@ from spanway_adapters.sql.guard.tokens import at, dotted, split, walk
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.comparisons import Comparisons
 from spanway_adapters.sql.scope.constants import Constants
-from spanway_adapters.sql.scope.fences import FENCES
 from spanway_adapters.sql.scope.outputs import grouped_columns, label_results, selects_whole_row
 from spanway_adapters.sql.scope.plain import PAGING, TieBreaker
 from spanway_adapters.sql.scope.restrictions import Restrictions
@@ -42,7 +41,7 @@ class Rewrite:
     ) -> None:
         self.outline, self.restrictions, self.rules = outline, restrictions, rules
         self.grammar = restrictions.guard.grammar
-        self.fence = FENCES[self.grammar.name]
+        self.fence = restrictions.fence
         self.editor = Editor(outline)
         self.relations = relations
         self.replaced = {

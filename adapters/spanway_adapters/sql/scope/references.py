@@ -35,7 +35,7 @@ def check_references(rewrite: Rewrite, target: TableUse, relation: Relation) -> 
     if rewrite.outline.written:
         _check_storage(rewrite, relation)
         _check_qualifiers(rewrite, target, relation)
-        _check_masks(rewrite, target, relation)
+        _check_row(rewrite, target, relation)
     elif rewrite.grammar.dialect == "mysql":
         _check_new_row(rewrite, target, relation)
 
@@ -65,7 +65,7 @@ def _handles(target: TableUse, relation: Relation) -> set[str]:
     return {loosely(target.handle.name), loosely(relation.name)}
 
 
-def _check_masks(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
+def _check_row(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
     """An UPDATE or DELETE sees the real row, so it may name neither a masked column nor the row as a whole.
 
     On DuckDB the row of a ruled table comes with its id, which counts hidden rows.

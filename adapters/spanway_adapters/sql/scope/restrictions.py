@@ -41,6 +41,7 @@ class Restrictions:
 
     def __init__(self, schema: Schema, grant: Grant, guard: Guard, trusted: Sequence[str] = ()) -> None:
         self.schema, self.grant, self.guard, self._trusted = schema, grant, guard, trusted
+        self.fence = FENCES[guard.grammar.name]
         self._known: dict[Name, Restriction] = {}
         self._reaching: dict[Name, bool] = {}
         self._lock = threading.RLock()  # The search index is built in a thread.
@@ -93,7 +94,7 @@ class Restrictions:
 
     def sorting_key(self, relation: Relation) -> Sequence[Column]:
         """The same if sorting by it tells all rows apart. SQLite lets a key be null."""
-        key, cuts = self.readable_key(relation), FENCES[self.guard.grammar.name].rounds_keys
+        key, cuts = self.readable_key(relation), self.fence.rounds_keys
         return () if any(column.nullable or (cuts and not sorts_alike(column)) for column in key) else key
 
     def telling_indexes(self, relation: Relation) -> list[str]:

@@ -16,7 +16,6 @@ from spanway_adapters.sql.schema import Name, Relation
 from spanway_adapters.sql.scope.captures import check_aliases, check_views
 from spanway_adapters.sql.scope.constants import Constants
 from spanway_adapters.sql.scope.detours import check_detours
-from spanway_adapters.sql.scope.fences import FENCES
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.rules import Rule, compile_rule
@@ -36,12 +35,11 @@ class Scope:
         self.restrictions, self._no_table = restrictions, no_table
         self._rules: dict[Name, Sequence[Rule]] = {}
         self._templates = ShapeCache[Template]()
-        self._fence = FENCES[restrictions.guard.grammar.name]
         self._fits = False
 
     def admit(self, sql: str, params: Values, claims: Claims, purpose: Purpose) -> Admitted:
         shape, literals = scan(sql, self.restrictions.guard.grammar)
-        key = (shape, purpose, Constants.of(params, literals, with_forms=self._fence.rounds_keys))
+        key = (shape, purpose, Constants.of(params, literals, with_forms=self.restrictions.fence.rounds_keys))
         template = self._templates.get(key, len(shape) + len(params), lambda: self._governed(*key))
         return template.fill(literals, params, claims)
 

@@ -12,7 +12,6 @@ from spanway_adapters.sql.guard.template import Part, Slot, Template, joined
 from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.claims import INEQUALITIES
-from spanway_adapters.sql.scope.fences import FENCES
 from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.rules import Rule, compile_rule
@@ -20,7 +19,7 @@ from spanway_adapters.sql.scope.rules import Rule, compile_rule
 
 def check_names(masks: Sequence[str], rules: Mapping[str, str], restrictions: Restrictions) -> None:
     """Raises ConfigError for a mask or a rule that names nothing."""
-    if (masks or rules) and not FENCES[restrictions.guard.grammar.name].clause:
+    if (masks or rules) and not restrictions.fence.clause:
         message = "Column masks and row rules need PostgreSQL, MySQL, MariaDB, SQLite or DuckDB."
         key: KeyPath = ("row_rules",) if rules else ("mask", "columns")
         raise ConfigError(message, "Give the account a view that shows only what it may see.", at=key)

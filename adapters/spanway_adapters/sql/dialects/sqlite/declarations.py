@@ -1,12 +1,13 @@
 """SQLite reports a column's formula and its collation only in the text that created its table."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import SQLITE
-from spanway_adapters.sql.guard.tokens import nest, scan, split, tokenize, walk
+from spanway_adapters.sql.guard.tokens import Token, nest, scan, split, tokenize, walk
 
 
 @dataclass
@@ -37,8 +38,13 @@ def declarations(create_table: str) -> dict[str, Declaration]:
                     following.name or literals[following.index][1:-1].lower()
                 )
             elif (word.keyword, following.keyword) == ("key", "("):
-                for part in split(following.inside):
-                    if any(token.keyword == "collate" for token in walk(part)):
-                        for token in walk(part):
-                            found[token.spelling.casefold()].collated_in_key = True
+                for name in _collated(following):
+                    found[name].collated_in_key = True
     return found
+
+
+def _collated(key: Token) -> Iterator[str]:
+    """Every word in those parts of a key that name a collation, since a column may stand in brackets or quotes."""
+    for part in split(key.inside):
+        if any(token.keyword == "collate" for token in walk(part)):
+            yield from (token.spelling.casefold() for token in walk(part))

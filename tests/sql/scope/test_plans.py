@@ -39,7 +39,7 @@ VALUES = {
 }
 
 
-async def test_rows_come_in_one_order_whatever_is_hidden(engine):
+async def test_rows_come_in_one_order_whatever_is_hidden(engine, one_thread):
     async with governed(crowded_shop(engine, 0)) as one, governed(crowded_shop(engine, 1)) as other:
         for sql in SHOW_THE_PLAN:
             assert await rows(one, sql) == await rows(other, sql), sql

@@ -4,7 +4,6 @@ import contextlib
 
 import pytest
 
-from spanway_adapters.sql.dialects.duckdb.connection import LOCKED_DOWN
 from tests.sql.scope.generator import COUNT, Generator
 from tests.sql.scope.shop import RULES, crowded_shop, governed, rows
 
@@ -13,9 +12,8 @@ TABLES = ["customer", "invoice", "supplier", "product"]
 
 
 @pytest.fixture
-def worlds(engine, monkeypatch):
-    """Left alone, DuckDB breaks ties by the race of its threads, and MySQL and MariaDB by addresses in memory."""
-    monkeypatch.setitem(LOCKED_DOWN, "threads", 1)
+def worlds(engine, monkeypatch, one_thread):
+    """Left alone, MySQL and MariaDB break ties by addresses in memory."""
     if engine.name in ("mysql", "mariadb"):
         monkeypatch.setattr(engine, "url", lambda name, url=engine.url: f"{url(name)}?init_command=set+big_tables=1")
     return [crowded_shop(engine, world) for world in (0, 1)]

@@ -128,7 +128,9 @@ class Postgres(Server):
     HOME = "postgres"
     SESSIONS = """select pid, case when state <> 'idle' then query end from pg_stat_activity
         where datname = current_database() and application_name = 'spanway' and backend_type = 'client backend'"""
-    KILL = "select pg_terminate_backend({}, 5000)"
+    KILL = """do $$ begin
+        while pg_terminate_backend({}) loop perform pg_sleep(0.01); end loop;
+    end $$"""
     EMPTY = """do $$ declare name text; begin
         perform pg_terminate_backend(pid) from pg_stat_activity
             where datname = current_database() and pid <> pg_backend_pid();
@@ -151,6 +153,10 @@ class Postgres(Server):
         (self.folder / "password").write_text(PASSWORD)
         options = ["-U", "postgres", "-A", "md5", "--pwfile=password", "-E", "UTF8", "--locale=C", "--no-sync"]
         set_up([program("initdb"), "-D", "data", *options], self.folder)
+
+    @property
+    def version(self):
+        return int(Database(self, self.HOME).rows("show server_version_num")[0][0]) // 10000
 
     def command(self):
         return [program("postgres"), "-D", "data", "-p", self.port, "-k", "", "-h", "127.0.0.1", "-F"]

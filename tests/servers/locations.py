@@ -49,6 +49,7 @@ def locate(name):
     server = locate(COMPANIONS[name]) if name in COMPANIONS else None
     folders = [
         *([os.path.dirname(os.path.realpath(server))] if server else []),
+        *filter(None, os.environ.get("SPANWAY_TEST_PATH", "").split(os.pathsep)),
         *sorted(glob.glob(f"{glob.escape(str(SERVERS))}/*/bin")),
         *sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True),
         *os.get_exec_path(),

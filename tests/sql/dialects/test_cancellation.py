@@ -88,6 +88,8 @@ async def test_cancellations_at_random_moments_leak_nothing_and_spare_other_call
 
 @pytest.mark.engines("postgresql")
 async def test_the_server_stops_the_query_of_a_bridge_that_was_killed(engine):
+    if engine.version < 14:
+        pytest.skip("PostgreSQL notices a dead client from version 14.")
     database = engine.create(*NUMBERS)
     with subprocess.Popen([*SPANWAY, "call", database.url, "query", json.dumps({"sql": ENDLESS})]) as process:
         try:

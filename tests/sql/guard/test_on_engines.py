@@ -77,7 +77,7 @@ def test_idioms_are_admitted_and_keep_their_meaning(engine, guard_of):
     guard = guard_of(database)
     with contextlib.closing(engine.connect(database.name)) as connection:
         cursor = connection.cursor()
-        for sql in idioms(engine.name):
+        for sql in idioms(engine):
             cursor.execute(sql)
             wanted = cursor.fetchall()
             cursor.execute(guard.read(sql).pieces[0])

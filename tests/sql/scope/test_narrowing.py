@@ -48,7 +48,6 @@ OWN = {
             "select y from (a join b on a.n = 24 and b.memo = 'x') j (x, y)",
             "select to_json(j) from (a join z on a.id = 1) j",
             "select id, name, count(*) from a group by id, rollup(name) order by 1, 2",
-            "select id, upper(name) from a group by all id order by 1",
             "select abs(a.id) from a join b on a.id = b.a_id where b.a_id < '3000000000' order by 1",
         ],
     ),

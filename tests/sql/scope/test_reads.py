@@ -69,7 +69,7 @@ async def test_idioms_keep_their_meaning(engine, serving):
         "mask": {"columns": ["aside.secret"]},
     }
     async with serving(database) as plain, serving(database, **policy) as ruled:
-        for sql in idioms(engine.name):
+        for sql in idioms(engine):
             reply = await ruled.call("db_query", sql=sql)
             if "tablesample system" in sql:
                 assert "ORDER BY random()" in reply.error["hint"]

@@ -242,6 +242,8 @@ async def test_a_rule_that_reads_the_rowid_reads_the_key(engine):
 
 @pytest.mark.engines("postgresql")
 async def test_a_write_cannot_feed_the_formula_of_a_child(engine):
+    if engine.version >= 16:
+        pytest.skip("From version 16, a child's column is generated only if its parent's is.")
     tables = [
         "create table line (phone int, qty int, total int)",
         "create table old_line (total int generated always as (phone * qty) stored) inherits (line)",

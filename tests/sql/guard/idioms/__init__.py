@@ -11,5 +11,7 @@ SETUP = [
 
 
 def idioms(engine):
-    names = ["all", "mysql" if engine == "mariadb" else engine]
+    names = ["all", "mysql" if engine.name == "mariadb" else engine.name]
+    if engine.name == "postgresql" and engine.version >= 14:
+        names.append("postgresql-14")
     return [line for name in names for line in (Path(__file__).parent / f"{name}.sql").read_text("utf-8").splitlines()]

@@ -42,8 +42,6 @@ select xmlelement(name a, xmlattributes(1 as b), 'c')::text, xmlserialize(conten
 select * from xmltable('/a' passing ('<a><b>1</b></a>'::xml) columns b int path 'b')
 select to_tsvector('english', name) @@ plainto_tsquery('english', 'nail'), regexp_replace(name, 'a', 'b', 'g') from item order by id
 with a as materialized (select 1 as n), b as not materialized (select 2) select * from a, b
-with recursive t (n) as (select 1 union all select n % 2 + 1 from t) cycle n set seen using path select n from t order by path
-with recursive t (n) as (select 1 union all select n + 1 from t where n < 2) search depth first by n set o select n from t order by o
 select count(*) from item tablesample system (100) repeatable (1)
 select 1 as from, 2 as select, 3 as table, 4 as into, 5 as update
 select id isnull, id notnull, (id > 1) is not true, null::boolean is unknown from item order by id

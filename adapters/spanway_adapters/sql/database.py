@@ -8,6 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from spanway.adapter import CallError, Context, Credential, Grant, Source
+from spanway_adapters.sql.accounts import Unlisted, check_unlisted, unlisted_columns
 from spanway_adapters.sql.address import locate, logged_in, tls_files
 from spanway_adapters.sql.dialects import dialect_for
 from spanway_adapters.sql.dialects.base import Connection, EngineError
@@ -46,6 +47,7 @@ class Database:
         self._pools: dict[tuple[Credential | None, bool], Pool] = {}
         self._guarded: tuple[Schema, Guard] | None = None
         self._gates: dict[Grant, Gate] = {}
+        self._unlisted: dict[Credential | None, Unlisted] = {}
         self._timer: asyncio.TimerHandle | None = None
 
     async def outline(self) -> Schema:
@@ -129,6 +131,8 @@ class Database:
     async def _run(
         self, work: Callable[[Connection], Awaitable[Rows]], statement: Statement, context: Context, writes: bool
     ) -> Rows:
+        if context.grant.mask.columns and context.credential != self.settings.credential:
+            await self._check_account(context)
         patience = (context.deadline - asyncio.get_running_loop().time()) * _SHARE_SPENT_QUEUED
         try:
             return await self._pool(context.credential, writes).use(work, patience)
@@ -140,10 +144,19 @@ class Database:
             sight = (await self.gate(context.grant)).sight
             raise with_masks(explained(error, self.dialect, sight, statement.text), statement.masked) from None
 
+    async def _check_account(self, context: Context) -> None:
+        restrictions, credential = (await self.gate(context.grant)).restrictions, context.credential
+        known = self._unlisted
+        if credential not in known:
+            seen = await self.ask(self.dialect.catalog.schema, credential)
+            known[credential] = unlisted_columns(restrictions.schema, seen)
+        check_unlisted(known[credential], restrictions)
+
     def guard(self, schema: Schema) -> Guard:
         if self._guarded is None or self._guarded[0] is not schema:
             self._guarded = schema, Guard(self.dialect.name, schema.routines, self.settings.safe_functions)
             self._gates.clear()
+            self._unlisted = {}
         return self._guarded[1]
 
     def _gate(self, schema: Schema, grant: Grant) -> Gate:

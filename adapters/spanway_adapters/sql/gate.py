@@ -28,15 +28,15 @@ class Gate:
     def __init__(self, dialect: Dialect, restrictions: Restrictions) -> None:
         self.dialect = dialect
         self.sight = Sight(restrictions)
-        self._restrictions = restrictions
+        self.restrictions = restrictions
         self._scope = Scope(restrictions, self.sight.no_table)
         self.is_tried = False
         """Whether the database has accepted the `trials`."""
 
     def trials(self) -> list[Statement]:
         """One for each row rule."""
-        rules = [(relation, rule) for relation in self._restrictions.ruled for rule in self._scope.rules(relation)]
-        return [Statement(verify.trial(relation, rule, self._restrictions).pieces) for relation, rule in rules]
+        rules = [(relation, rule) for relation in self.restrictions.ruled for rule in self._scope.rules(relation)]
+        return [Statement(verify.trial(relation, rule, self.restrictions).pieces) for relation, rule in rules]
 
     def read(self, sql: str, values: Values, claims: Claims, author: Author = "caller") -> Statement:
         if self._unguarded(author):
@@ -64,13 +64,13 @@ class Gate:
     def _admit(self, sql: str, values: Values, claims: Claims, author: Author, purpose: Purpose) -> Admitted:
         if self.sight.restricted and author != "trusted":
             return self._scope.admit(sql, values, claims, purpose)
-        guard = self._restrictions.guard
+        guard = self.restrictions.guard
         return guard.write(sql, values) if purpose == "write" else guard.read(sql, values)
 
     def _check_target(self, parts: Sequence[str], author: Author) -> None:
         """To write to a catalog is to change the schema, a grant or a setting, so only the user's own tables pass."""
         name, schema = ".".join(parts), self.sight.schema
-        found = self._restrictions.names.look_up(parts) if self.dialect.read_only_session else [self.sight.find(name)]
+        found = self.restrictions.names.look_up(parts) if self.dialect.read_only_session else [self.sight.find(name)]
         target = next(iter(found), None)
         if target is None and author == "trusted":
             return
@@ -79,7 +79,7 @@ class Gate:
         owners = [schema.relations[parent].kind for parent in target.parents if parent in schema.relations]
         if "virtual table" in owners or (self.dialect.name == "postgresql" and name.startswith("pg_")):
             raise CallError("denied", f"{name} may be one of the engine's own tables.", "Write to your own tables.")
-        if target.kind == "virtual table" and author != "trusted" and not self._restrictions.trusts(target.labels):
+        if target.kind == "virtual table" and author != "trusted" and not self.restrictions.trusts(target.labels):
             message = f"{name} is a virtual table, and an INSERT can be a command to empty one."
             raise CallError("denied", message, "The operator can allow writes by listing it under trusted.")
         if not target.transactional:
@@ -91,4 +91,5 @@ class Gate:
 
     def _statement(self, admitted: Admitted, confinement: Confinement | None = None) -> Statement:
         assumes = self.sight.schema if admitted.open_ended else None
-        return Statement(admitted.pieces, admitted.names, admitted.values, admitted.masked, confinement, assumes)
+        verdict = (admitted.masked, confinement, assumes, self.sight.restricted)
+        return Statement(admitted.pieces, admitted.names, admitted.values, *verdict)

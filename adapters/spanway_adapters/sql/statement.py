@@ -35,6 +35,8 @@ class Statement:
     confinement: Confinement | None = None
     assumes: Schema | None = None
     """The schema that it was judged by, if a change to that could make it reach what the policy withholds."""
+    governed: bool = False
+    """Its caller is under a policy that withholds something."""
 
     @classmethod
     def own(cls, sql: str, values: Values | None = None) -> Self:
@@ -53,10 +55,10 @@ class Statement:
 
     def within(self, before: str, after: str) -> "Statement":
         *pieces, last = self.after(f"{before}\n").pieces
-        return Statement((*pieces, f"{last}\n{after}"), self.names, self.values)
+        return Statement((*pieces, f"{last}\n{after}"), self.names, self.values, governed=self.governed)
 
     def after(self, prefix: str) -> "Statement":
-        return Statement((prefix + self.pieces[0], *self.pieces[1:]), self.names, self.values)
+        return Statement((prefix + self.pieces[0], *self.pieces[1:]), self.names, self.values, governed=self.governed)
 
 
 @lru_cache(maxsize=256)

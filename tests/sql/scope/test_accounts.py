@@ -8,15 +8,19 @@ from tests.sql.scope.shop import affected, governed, rows
 OPEN = {"mask": {}, "exclude": [], "row_rules": {}}
 
 
-def as_account(database, *grants, **policy):
-    name = f"few_{database.name}"
+def account(database, *grants, prefix="few"):
+    name = f"{prefix}_{database.name}"
     if database.engine.name == "postgresql":
         user, create = name, f"create user {name} password '{PASSWORD}'"
     else:
         user = f"{name}@'127.0.0.1'"
         create = f"create user {user} identified by '{PASSWORD}'"
     database.run(create, *(f"grant {grant} to {user}" for grant in grants))
-    return governed(database, credential={"username": name, "password": PASSWORD}, **OPEN | policy)
+    return {"username": name, "password": PASSWORD}
+
+
+def as_account(database, *grants, **policy):
+    return governed(database, credential=account(database, *grants), **OPEN | policy)
 
 
 @pytest.mark.engines("mysql", "mariadb")
@@ -92,3 +96,19 @@ async def test_a_rule_is_followed_through_an_ungranted_view(engine):
         assert "trusted" in (await client.error("db_execute", sql="insert into member values (2)"))["hint"]
         if engine.name == "postgresql":  # MariaDB does not say what such a view reads.
             assert await affected(client, "insert into doc values (0)") == 1
+
+
+@pytest.mark.engines("postgresql", "mysql", "mariadb")
+@pytest.mark.parametrize(("unlisted", "allowed"), [("ssn", False), ("memo", True)])
+async def test_another_account_cannot_reach_a_masked_column_that_the_schema_lacks(engine, unlisted, allowed):
+    database = engine.create(
+        f"create table person (id int primary key, note text, {unlisted} text)",
+        "create table applicant (id int primary key, ssn text)",
+        "insert into person values (1, '', 'copied')",
+    )
+    writer = account(database, "select, update on person", prefix="writer")
+    policy = {"mask": {"columns": ["*.ssn"]}, "writes": "allow", "write_credential": writer}
+    async with as_account(database, "select (id, note) on person", "select on applicant", **policy) as client:
+        reply = await client.call("db_execute", sql=f"update person set note = {unlisted} where id = 1")
+        assert ("source's credential" not in reply.text) == allowed
+        assert await rows(client, "select note from person") == [["copied" * allowed]]

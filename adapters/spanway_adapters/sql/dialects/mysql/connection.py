@@ -34,6 +34,8 @@ _FOREIGN_MODES = {"ANSI", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "DB2", "MAXDB",
 _WHOLE_LISTS = "group_concat_max_len = cast(greatest(@@session.group_concat_max_len, 1048576) as unsigned)"
 # MySQL fails to sort a row whose JSON outgrows this, and a row rule adds a sort. It takes the memory only as needed.
 _ROOM_TO_SORT = "sort_buffer_size = cast(greatest(@@session.sort_buffer_size, 16777216) as unsigned)"
+# MariaDB would reuse a sub-select's answer for 'a' on 'A', so the row that it meets first, even a hidden one, decides.
+_NO_CACHE = "SET STATEMENT optimizer_switch = 'subquery_cache=off' FOR "
 
 # The only way to stop a result is to end the session, so a few unwanted rows are read and dropped instead.
 _SPARE_ROWS, _SPARE_SECONDS = 2000, 0.02
@@ -54,6 +56,8 @@ _FAULTS_BY_STATE: dict[str, Fault] = {"42": "malformed", **dict.fromkeys(("21", 
 _INCOMPLETE_ROLLBACK = 1196
 _OUT_OF_RANGE = 1690
 _PRINTED_SELECT = re.compile(r"select#\d|subquery#\d|<(cache|exists|expr_cache|in_optimizer)>")
+# Such a name counts the temporary tables of the session, and so tells how far earlier statements got.
+_TEMPORARY_TABLE = re.compile(r"[^\s'`]*#sql[-\w.]*")
 _MOST_DIGITS = 65
 _REFUSED_LOGIN = (1044, 1045, 1130, 1698, 1862, 3118)
 _MISSING = re.compile(r"(?:Table '[^.]*\.|Unknown column ')(.*?)'")
@@ -108,6 +112,8 @@ class MySqlConnection(BlockingConnection):
 
     def _run(self, statement: Statement, bounds: Bounds) -> Rows:
         sql = statement.joined(self._literal(statement.values[name]) for name in statement.names)
+        if statement.governed and self.is_mariadb:
+            sql = _NO_CACHE + sql
         try:
             if not self._writes and self._select_limit != bounds.rows + 1:
                 self._driver.query(f"set session sql_select_limit = {bounds.rows + 1}")
@@ -165,7 +171,7 @@ class MySqlConnection(BlockingConnection):
 def _translated(error: pymysql.Error) -> EngineError:
     if len(error.args) < 2 or not isinstance(error, pymysql.DatabaseError):
         return EngineError("lost", "the connection is closed")
-    number, message = error.args[:2]
+    number, message = error.args[0], _TEMPORARY_TABLE.sub("(temporary)", error.args[1])
     fault = _FAULTS.get(number) or _FAULTS_BY_STATE.get((getattr(error, "sqlstate", None) or "")[:2], "other")
     missing = _MISSING.match(message)
     if number == _OUT_OF_RANGE or _PRINTED_SELECT.search(message):

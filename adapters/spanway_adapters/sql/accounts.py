@@ -1,0 +1,30 @@
+"""The schema is read with the source's account. Another account may reach columns that are not in it."""
+
+from collections.abc import Sequence
+
+from spanway.adapter import CallError
+from spanway.policy.grants import matches
+from spanway_adapters.sql.schema import Relation, Schema
+from spanway_adapters.sql.scope import Restrictions
+
+Unlisted = Sequence[tuple[Relation, str]]
+
+
+def unlisted_columns(schema: Schema, other: Schema) -> Unlisted:
+    """What the other account sees of the schema's tables and the schema lacks."""
+    return [
+        (relation, name)
+        for key, relation in schema.relations.items()
+        if key in other.relations
+        for name in {each.name for each in other.relations[key].columns} - {each.name for each in relation.columns}
+    ]
+
+
+def check_unlisted(columns: Unlisted, restrictions: Restrictions) -> None:
+    """A mask cannot cover such a column, which it may name or which may be computed from one that it names."""
+    for relation, name in columns:
+        labels = [f"{label}.{name}" for label in relation.labels]
+        is_at_stake = restrictions.masked(relation) or matches(restrictions.grant.mask.columns, labels)
+        if is_at_stake and not restrictions.hidden(relation):
+            message = f"This call's account sees columns of {relation.label} that the source's credential does not."
+            raise CallError("denied", message, "The operator must grant it SELECT on them, so that masks can apply.")

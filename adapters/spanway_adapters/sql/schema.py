@@ -31,7 +31,7 @@ class Column:
     collation: str = ""
     """Where the type leaves it out: on MySQL, MariaDB and SQLite."""
     oddly_indexed: bool = False
-    """An index compares it unlike a scan: it holds only the start of a value, or is a key in another collation."""
+    """An index compares it unlike a scan, as one that holds only the start of a value, or has another collation."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -222,21 +222,6 @@ async def test_a_caller_cannot_redefine_a_word_of_a_view(engine):
             pass
 
 
-@pytest.mark.engines("sqlite", "mysql", "mariadb")
-async def test_an_equality_does_not_loosen_a_rule_that_minds_letter_case(engine):
-    text = "text collate nocase" if engine.name == "sqlite" else "varchar(20)"
-    database = engine.create(
-        *(f"create table {name} (id integer primary key, own {text})" for name in ("doc", "person")),
-        "insert into doc values (1, 'ada'), (2, 'ADA')",
-        "insert into person values (1, 'ada')",
-    )
-    mysql = ["own in (binary :me, 'x')", "own = :me collate utf8mb4_bin"]
-    for rule in ["own collate binary = :me"] if engine.name == "sqlite" else mysql:
-        async with governed(database, {"me": "ada"}, mask={}, exclude=[], row_rules={"doc": rule}) as client:
-            for rest in ("where own = 'ada'", "join person p on p.own = doc.own where p.id = 1"):
-                assert await rows(client, f"select doc.id from doc {rest}") == [[1]], (rule, rest)
-
-
 @pytest.mark.engines("sqlite")
 async def test_a_caller_cannot_supply_a_column_that_a_rule_has_lost(engine):
     database = engine.create("create table doc (own integer, n integer)", "insert into doc values (3, 1), (4, 9)")

@@ -176,7 +176,10 @@ async def test_values_that_look_alike_do_not_keep_a_masked_order(engine):
 
 
 @pytest.mark.engines("mysql", "mariadb")
-async def test_a_statement_that_is_too_wide_fails_whatever_is_hidden(engine):
+@pytest.mark.parametrize(
+    "rule", ["team in (select name from team where rep = :employee)", "total < 9 or from_unixtime(total) > sysdate()"]
+)
+async def test_a_statement_that_is_too_wide_fails_whatever_is_hidden(engine, rule):
     columns = [f"c{number}" for number in range(190)]
     database = engine.create(
         "create table team (name varchar(20), rep integer)",
@@ -187,11 +190,36 @@ async def test_a_statement_that_is_too_wide_fails_whatever_is_hidden(engine):
         "insert into wide (id) values (1), (2)",
         "analyze table team, doc, wide",
     )
-    rules = {"doc": "team in (select name from team where rep = :employee)"}
+    rules = {"doc": rule}
     sql = f"select w.id from doc d, wide w where d.id = 50 and d.total > :least order by {', '.join(columns)}"
     async with governed(database, mask={}, exclude=[], row_rules=rules) as client:
         below, above = [await client.call("db_query", sql=sql, params={"least": least}) for least in (899, 900)]
     assert below.text == above.text
+
+
+@pytest.mark.engines("mariadb")
+async def test_an_error_does_not_count_the_sessions_temporary_tables(engine):
+    table = f"create table wide (id integer primary key, {', '.join(f'c{n} text' for n in range(11))})"
+    sql = f"select {', '.join(['x.*'] * 400)} from wide x, wide y order by x.c1, y.c1"
+    async with governed(shop(engine, table, "insert into wide (id) values (1), (2)")) as client:
+        first, second = [await client.error("db_query", sql=sql) for _ in range(2)]
+    assert "(temporary)" in first["message"]
+    assert first == second
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_long_texts_come_in_one_order_however_many_rows_are_hidden(engine):
+    own = [f"({n}, 3, concat(repeat('x', {size}), {9 - n % 5}))" for n, size in enumerate([300] * 3 + [600] * 3)]
+    database = engine.create(
+        "create table note (id integer primary key, rep integer, body text)",
+        f"insert into note values {', '.join(own)}",
+    )
+    found = []
+    for change in ("do 0", f"insert into note values {', '.join(f'({n}, 4, null)' for n in range(10, 30000))}"):
+        database.run(change, "analyze table note")
+        async with governed(database, mask={}, exclude=[], row_rules={"note": "rep = :employee"}) as client:
+            found.append([await rows(client, f"select id from note order by body limit {n}") for n in (1, 9, 100, 900)])
+    assert found[0] == found[1]
 
 
 @pytest.mark.engines("mysql", "mariadb")

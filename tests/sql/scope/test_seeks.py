@@ -1,6 +1,7 @@
 """Hidden rows decide whether an index is used, so no index may change an answer."""
 
 from itertools import product
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,8 +19,10 @@ FAMILIES = {
             "varchar(9) collate utf8mb4_unicode_ci",
             "tinytext collate utf8mb4_unicode_ci",
             "enum('abc', 'ab', 'ss', '1', '')",
+            "enum('abc', 'ab', 'ss') collate utf8mb4_bin",
+            "set('abc', 'ab', 'ss') collate utf8mb4_bin",
         ],
-        [*TEXTS, f"a{BLANK * 4}bc", "a\u0301bc", "abc  ", "ssss", "2"],
+        [*TEXTS, f"a{BLANK * 4}bc", "a\u0301bc", "abc  ", "ssss", "2", "+1", "ab,abc"],
         [],
     ),
     "number": (
@@ -30,7 +33,7 @@ FAMILIES = {
     "moment": (
         ["date", "datetime", "datetime(3)"],
         ["2020-01-01", "2020-01-01 00:00:00", "2020-01-01 00:00:00.4", "2020-01-01 10:00"],
-        [],
+        ["0000-00-00", "2020-02-30"],
     ),
 }
 
@@ -52,7 +55,7 @@ def statements(family):
     kinds, values, more = FAMILIES[family]
     constants = [f"'{value}'" for value in values + more] + (values + more) * (family == "number")
     other = constants[0]
-    forms = ["= {}", "< {}", f"in ({{}}, {other})", f"between {other} and {{}}"]
+    forms = ["= {}", "< {}", f"in ({{}}, {other})", f"in ({{}}, {constants[-1]})", f"between {other} and {{}}"]
     for n, constant, form in product(range(len(kinds)), constants, forms):
         yield f"select sum(id) from t{n} where v {form.format(constant)}"
     for one, other in product(range(len(kinds)), repeat=2):
@@ -72,6 +75,41 @@ async def test_an_index_changes_no_answer(engine, family):
             answered += not first.failed
     assert not differing
     assert answered > 40
+
+
+async def assert_no_index_shows(engine, kind, values, conditions, setup=(), options=""):
+    stored = [f"({n}, 3, '{value}')" for n, value in enumerate(values)] + [f"({n}, 4, null)" for n in range(10, 90)]
+    database = engine.create(
+        *setup, f"create table t (id int, rep int, v {kind} null)", f"insert into t values {', '.join(stored)}"
+    )
+    found = []
+    for change in ("analyze table t", "create index i on t (v, rep, id)"):
+        database.run(change)
+        policy = {"mask": {}, "exclude": [], "row_rules": {"t": "rep = 3"}}
+        async with governed(SimpleNamespace(url=database.url + options), **policy) as client:
+            found.append([await rows(client, f"select sum(id), count(*) from t where v {each}") for each in conditions])
+    assert found[0] == found[1]
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_an_hour_that_a_zone_skips_or_repeats_is_read_alike_by_an_index(engine):
+    zone = [
+        "insert ignore into mysql.time_zone values (9000, 'N')",
+        "insert ignore into mysql.time_zone_name values ('Seasonal', 9000)",
+        "insert ignore into mysql.time_zone_transition_type values (9000, 0, 3600, 0, 'W'), (9000, 1, 7200, 1, 'S')",
+        "insert ignore into mysql.time_zone_transition values (9000, 1585443600, 1), (9000, 1603587600, 0)",
+        "set time_zone = '+00:00'",
+    ]
+    instants = ["2020-03-29 01:00:00", "2020-10-25 00:45:00", "2020-10-25 01:15:00"]
+    conditions = ["= '2020-03-29 02:30:00'", "= '2020-10-25 02:15:00'", ">= '2020-10-25 02:30:00'"]
+    options = "?init_command=set+time_zone%3D'Seasonal'"
+    await assert_no_index_shows(engine, "timestamp", instants, conditions, zone, options)
+
+
+@pytest.mark.engines("mariadb")
+async def test_a_fixed_text_that_is_not_padded_is_read_alike_by_an_index(engine):
+    kind, conditions = "char(4) collate utf8mb4_general_nopad_ci", ["< 'a\\t'", ">= 'a\\t'", "< 'a'", ">= 'a'"]
+    await assert_no_index_shows(engine, kind, ["a", "a\\t", "b", ""], conditions)
 
 
 @pytest.mark.engines("sqlite")

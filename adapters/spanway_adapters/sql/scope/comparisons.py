@@ -24,12 +24,13 @@ Link = tuple[Place, Place]
 
 KEY_KINDS = words("integer uuid")
 """Those that have no collation and one spelling for each value."""
+EQUALITIES = words("= == in")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _PLAIN_KINDS = words("integer decimal float boolean text enum uuid date time timestamp")
 _FITS = {"number": words("integer decimal float"), "text": words("text enum uuid"), "other": frozenset()}
 _UNKNOWN = frozenset([Form()])
 # Making an oid of a number can fail, and MySQL's indexes on the others find values that a scan does not.
-_ODD_TYPES = re.compile(r"(oid|bit|year)\b")
+_ODD_TYPES = re.compile(r"(oid|bit|year|set)\b")
 _PLAIN_CASTS = words("date timestamp timestamptz uuid int integer bigint numeric text")
 
 
@@ -80,14 +81,15 @@ class Comparisons:
             return None  # Working out its value can fail.
         if column.collation == "rtrim":
             return None  # Under some plans SQLite's Bloom filter drops a row that matches.
-        if (
-            self.fence.swaps_equals
-            and column.kind in ("text", "enum")
-            and any(rule.may_recast(column) for rule in self.rules(self.relations[use]))
-        ):
-            return None
         plain = column.kind in _PLAIN_KINDS and column.name not in self.restrictions.masked(self.relations[use])
         return places[0] if plain and not _ODD_TYPES.match(column.type) else None
+
+    def misleads_rule(self, place: Place) -> bool:
+        """Whether a rule could let a row pass if the planner tested it on a value that only equals the row's own."""
+        use, column = place
+        if not self.fence.swaps_equals or (column.kind in KEY_KINDS and "zerofill" not in column.type):
+            return False
+        return any(rule.may_tell_apart(column) for rule in self.rules(self.relations[use]))
 
     def _sort(self, tokens: Tokens) -> Sort | None:
         """None unless it is a constant. Arithmetic is left out: it may fail late, once a hidden row has matched."""
@@ -139,18 +141,20 @@ class Comparisons:
             return None
         if self.fence.rounds_keys and not joins_alike(sides[0][1], sides[1][1]):
             return None
+        if self.misleads_rule(sides[0]) or self.misleads_rule(sides[1]):
+            return None
         # PostgreSQL finds that two collations clash only when it compares a row.
         collations = {column.type.partition(" collate ")[2] for _, column in (sides[0], sides[1])} - {""}
         return (sides[0], sides[1]) if len(collations) < 2 else None
 
     def harmless(self, condition: Tokens, block: Block) -> bool:
-        if self.fence.casts_columns:
-            return False
-        for term in terms(condition, words("and or")) if condition else ():
-            tested, *test = split(term, "is")
-            is_null = [[token.keyword for token in each] for each in test] in ([["null"]], [["not", "null"]])
-            if not (
-                self.plain_place(tested, block) if is_null else self.comparison(term, block) or self.link(term, block)
-            ):
-                return False
-        return True
+        parts = terms(condition, words("and or")) if condition else ()
+        return not self.fence.casts_columns and all(self._is_harmless(term, block) for term in parts)
+
+    def _is_harmless(self, term: Tokens, block: Block) -> bool:
+        tested, *test = split(term, "is")
+        if [[token.keyword for token in each] for each in test] in ([["null"]], [["not", "null"]]):
+            return bool(self.plain_place(tested, block))
+        if comparison := self.comparison(term, block):  # MySQL makes an equality of `BETWEEN a AND a`.
+            return not (comparison.operator in EQUALITIES | {"between"} and self.misleads_rule(comparison.place))
+        return bool(self.link(term, block))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal, NamedTuple, Self
 
 from spanway_adapters.sql.guard.template import Values
@@ -22,7 +23,8 @@ _LONGEST_KEY = 3072
 class Form(NamedTuple):
     """How a value is spelt, as far as that decides whether a column can hold it."""
 
-    kind: Literal["number", "moment", "uuid", "other"] = "other"
+    kind: Literal["number", "moment", "uuid", "word", "other"] = "other"
+    """A word is any other text that starts with a letter."""
     digits: int = 0
     """After the point of a number, or after the seconds of a moment. A date has -1."""
     floats: bool = False
@@ -93,6 +95,14 @@ def _form(text: str, *, floats: bool) -> Form:
             return Form()
         long = len(whole + fraction) > DOUBLE_DIGITS
         return Form("number", len(fraction if floats else fraction.rstrip("0")), floats, long)
-    if moment := _MOMENT.fullmatch(text):
+    if (moment := _MOMENT.fullmatch(text)) and _exists(text):
         return Form("moment", len(moment[2] or "") if moment[1] else -1)
-    return Form("uuid" if _UUID.fullmatch(text) else "other")
+    return Form("uuid" if _UUID.fullmatch(text) else "word" if text[:1].isalpha() else "other")
+
+
+def _exists(moment: str) -> bool:
+    """Unlike 30 February, which an index takes for a date of zeros."""
+    try:
+        return bool(datetime.fromisoformat(moment))
+    except ValueError:
+        return False

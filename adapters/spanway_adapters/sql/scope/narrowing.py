@@ -7,8 +7,9 @@ from itertools import islice
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse
 from spanway_adapters.sql.guard.template import Editor, Part
+from spanway_adapters.sql.guard.tokens import split
 from spanway_adapters.sql.schema import Column
-from spanway_adapters.sql.scope.comparisons import KEY_KINDS, Comparison, Comparisons, Link, Place
+from spanway_adapters.sql.scope.comparisons import EQUALITIES, KEY_KINDS, Comparison, Comparisons, Link, Place
 from spanway_adapters.sql.scope.terms import terms
 
 _MOST_TERMS, _MOST_TABLES, _MOST_HOPS = 50, 8, 3  # These bound our own work, and the engine's.
@@ -77,7 +78,7 @@ class _Joins:
         self._conditions: dict[TableUse, list[Condition]] = {}
         for comparison in filter(None, (comparisons.comparison(term, block) for term in where)):
             for use, column in self._equal_places(comparison):
-                if parts := self._spelt(comparison, column):
+                if parts := self._spelt(comparison, (use, column)):
                     self._conditions.setdefault(use, []).append(Condition(column, comparison.operator, parts))
 
     def narrowings(self) -> Iterator[tuple[TableUse, Narrowing]]:
@@ -99,7 +100,7 @@ class _Joins:
 
     def _picked(self, use: TableUse) -> list[Column]:
         """The columns that must equal a constant."""
-        return [each.column for each in self._conditions.get(use, ()) if each.operator in ("=", "==", "in")]
+        return [each.column for each in self._conditions.get(use, ()) if each.operator in EQUALITIES]
 
     def _narrowing(self, use: TableUse, links: Sequence[Link], seen: set[TableUse], hops: int) -> Narrowing:
         # On SQLite the left one of two texts gives the collation, and a lookup may swap them.
@@ -112,13 +113,24 @@ class _Joins:
                 lookups += [Lookup(column, place, further)] if self._picked(place[0]) or further.lookups else []
         return Narrowing(self._conditions.get(use, ()), lookups)
 
-    def _spelt(self, comparison: Comparison, column: Column) -> list[Part]:
+    def _spelt(self, comparison: Comparison, place: Place) -> list[Part]:
+        column = place[1]
         name = self._comparisons.restrictions.guard.grammar.quoted(column.name)
+        if comparison.operator in EQUALITIES | {"between"} and self._comparisons.misleads_rule(place):
+            return self._without_equality(name, comparison)
         if not self._comparisons.fence.casts_columns:
             return [f"{name} {comparison.operator} ", *self._editor.text(comparison.operand)]
         if comparison.operator == "=" and column.kind in KEY_KINDS | {"text"}:
             return [f"{name} = TRY_CAST(", *self._editor.text(comparison.operand), f" AS {column.type})"]
         return []
+
+    def _without_equality(self, name: str, comparison: Comparison) -> list[Part]:
+        """These forms reach the index too, and give the planner no one value to put in the column's place."""
+        operand, text = comparison.operand, self._editor.text
+        if comparison.operator == "between" and len(ends := split(operand, "and")) == 2:
+            return [f"{name} >= ", *text(ends[0]), f" AND {name} <= ", *text(ends[1])]
+        values = operand[0].inside if comparison.operator == "in" else operand
+        return [f"{name} IN (", *text(values), ", NULL)"] if values else []
 
 
 def _joins_in_sight(use: TableUse, link: Link, block: Block) -> bool:

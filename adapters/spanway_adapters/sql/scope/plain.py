@@ -17,13 +17,13 @@ from spanway_adapters.sql.scope.outputs import grouped_columns
 from spanway_adapters.sql.scope.seeks import sorts_alike
 
 PAGING = words("limit offset fetch")
+CONSTANTS = words("number string placeholder")
 
 _MOST_TOKENS = 3000  # This bounds our own work.
 _CLAUSES = words("select from where group order") | PAGING
 _AGGREGATES = words("count sum min max avg")
 _JOIN_WORDS = words(". , as on join inner left right full outer cross")
 _PAGING_WORDS = PAGING | words(", all first next row rows only")
-_CONSTANTS = words("number string placeholder")
 
 TieBreaker = Place | int
 """A column, or the number of a result column."""
@@ -60,7 +60,7 @@ def tie_breakers(comparisons: Comparisons) -> Sequence[TieBreaker] | None:
     if (
         any(relation.kind != "table" for relation in comparisons.relations.values())
         or not _is_only_joins(block)
-        or not all(token.kind in _CONSTANTS or token.keyword in _PAGING_WORDS for token in paging)
+        or not all(token.kind in CONSTANTS or token.keyword in _PAGING_WORDS for token in paging)
         or not all(comparisons.harmless(condition, block) for condition in conditions)
     ):
         return None
@@ -104,30 +104,26 @@ class _Select:
 
     def tie_breakers(self) -> Sequence[TieBreaker] | None:
         parts = [*self.items, *self.order]
-        if self.comparisons.fence.rounds_keys and not all(map(sorts_alike, self.indexed_order())):
+        if self.comparisons.fence.rounds_keys and not all(map(sorts_alike, self.sorted_columns())):
             return None
         if self.distinct or "group" in self.block.clauses or any(map(_is_aggregate, parts)):
             return self.by_results(parts)
         return self.by_keys() if all(map(self.is_bare, parts)) else None
 
-    def indexed_order(self) -> Iterator[Column]:
-        """The columns that ORDER BY may mean, and that an index could put in order."""
+    def sorted_columns(self) -> Iterator[Column]:
+        """Those that ORDER BY may mean."""
         is_direct = len(self.order) == len(self.keys("order"))
         parts = self.order if is_direct else [*self.order, *self.items]
         places = {place for part in parts for place in self.places(part)}
         takes_all = any(at(part, len(part) - 1).keyword == "*" for part in parts)
         for use in self.block.tables:
-            relation = self.comparisons.relations[use]
-            indexed = {*relation.primary_key, *(text for _, text in relation.index_texts)}
-            yield from (
-                each for each in relation.columns if each.name in indexed and (takes_all or (use, each) in places)
-            )
+            yield from (each for each in self.comparisons.relations[use].columns if takes_all or (use, each) in places)
 
     def is_bare(self, item: Tokens) -> bool:
         """A star, a column or a constant."""
         keywords = [token.keyword for token in item]
         is_star = keywords == ["*"] or (keywords[1:] == [".", "*"] and bool(item[0].name))
-        return is_star or (len(item) == 1 and item[0].kind in _CONSTANTS) or bool(self.places(item))
+        return is_star or (len(item) == 1 and item[0].kind in CONSTANTS) or bool(self.places(item))
 
     def places(self, item: Tokens) -> list[Place]:
         return self.comparisons.places(item, self.block)
@@ -157,8 +153,14 @@ class _Select:
     def is_settled(self, item: Tokens, fixed: Sequence[Place]) -> bool:
         if not _is_aggregate(item):
             return self.is_exact(item) and self.places(item)[0] in fixed
-        argument = item[1].inside[at(item[1].inside, 0).keyword == "distinct" :]
-        return self.is_bare(argument) if item[0].keyword == "count" else self.is_exact(argument)
+        is_distinct = at(item[1].inside, 0).keyword == "distinct"
+        argument = item[1].inside[is_distinct:]
+        # MySQL adds up dates as floats, and without an index takes partial ones such as 2020-02-00 for one.
+        if item[0].keyword == "count":
+            dated = any(column.kind in ("date", "timestamp") for _, column in self.places(argument))
+            return self.is_bare(argument) and not (dated and is_distinct and self.comparisons.fence.rounds_keys)
+        adds = item[0].keyword in ("sum", "avg")
+        return self.is_exact(argument) and (not adds or self.places(argument)[0][1].kind in ("integer", "decimal"))
 
     def is_exact(self, item: Tokens) -> bool:
         if not (place := self.comparisons.plain_place(item, self.block)):

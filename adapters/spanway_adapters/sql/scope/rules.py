@@ -4,16 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from spanway.errors import CallError, did_you_mean
-from spanway_adapters.sql.guard.grammars import Grammar
+from spanway_adapters.sql.guard.grammars import Grammar, words
 from spanway_adapters.sql.guard.outline import Outline, TableUse, Tokens
 from spanway_adapters.sql.guard.routines import Use
 from spanway_adapters.sql.guard.template import Editor, Part
-from spanway_adapters.sql.guard.tokens import at, scan
+from spanway_adapters.sql.guard.tokens import at, scan, walk
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.captures import check_views
 from spanway_adapters.sql.scope.claims import ClaimSlots
 from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.restrictions import Restrictions
+from spanway_adapters.sql.scope.terms import terms
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,14 @@ class Rule:
     def condition(self) -> Tokens:
         return self.outline.top[3:]
 
-    def may_recast(self, column: Column) -> bool:
-        """Whether it may tell apart two texts that the column's own collation holds equal."""
-        tokens = self.outline.tokens
-        recasts = self.outline.calls or any(token.keyword in ("binary", "collate", "glob", "::") for token in tokens)
-        return bool(recasts) and any(loosely(token.name) == loosely(column.name) for token in tokens)
+    def may_tell_apart(self, column: Column) -> bool:
+        """Whether it may judge two equal values of a column differently, as `code in (10, 20)` reads a text's digits.
+
+        It may wherever it names the column, except in `text = :claim`.
+        """
+        parts = terms(self.condition, words("and or"))
+        others = [term for term in parts if column.kind != "text" or not _equals_claim(term)]
+        return any(loosely(token.name) == loosely(column.name) for term in others for token in walk(term))
 
     def qualifies_by(self, name: str) -> bool:
         tokens = self.outline.tokens
@@ -61,6 +65,10 @@ def compile_rule(rule: str, relation: Relation, restrictions: Restrictions) -> R
         editor.replace(use.parts, [restrictions.names.qualified(read)])
     parts = [literals[part] if isinstance(part, int) else part for part in editor.text(condition)]
     return Rule(("(", *parts, ")"), outline, reads, functions)
+
+
+def _equals_claim(term: Tokens) -> bool:
+    return len(term) == 3 and bool(term[0].name) and term[1].keyword == "=" and term[2].kind == "placeholder"
 
 
 def _pin_for_sqlite(editor: Editor, grammar: Grammar) -> None:

@@ -15,13 +15,15 @@ _ONE_WEIGHT = re.compile(r"^$|_bin$|_general_c[is]$|^latin1_swedish_ci$")  # For
 
 
 def finds_alike(column: Column, operator: str, constants: Sequence[Form]) -> bool:
+    if column.oddly_indexed:
+        return False
     if column.kind in ("text", "enum"):
         return all(_holds_text(column, each) for each in constants)
     if not all(_holds(column, each) for each in constants):
         return False
     if column.kind not in ("integer", "decimal") or not any(each.floats for each in constants):
         return True
-    if column.kind == "integer" and operator in ("=", "in"):
+    if column.kind == "integer" and operator in ("=", "in") and all(each.floats for each in constants):
         return True
     return not any(each.long for each in constants) and (column.kind == "integer" or _sizes(column)[0] <= DOUBLE_DIGITS)
 
@@ -33,7 +35,7 @@ def joins_alike(one: Column, other: Column) -> bool:
 
 
 def sorts_alike(column: Column) -> bool:
-    """A sort looks at the first 1,024 bytes of a value's weights, and an index at all of them."""
+    """An index looks at all of a value's weights, and a sort at 1,024 bytes or fewer, depending on its method."""
     if column.kind not in ("text", "binary"):
         return True
     most = 255 if _ONE_WEIGHT.search(column.collation) else 64
@@ -45,11 +47,11 @@ def _sizes(column: Column) -> tuple[int, ...]:
 
 
 def _holds_text(column: Column, constant: Form) -> bool:
-    if column.oddly_indexed or constant.length is None:
+    if constant.length is None:
         return False
     if column.kind == "enum":
-        # An index takes a number for the position of a label, and does not find the empty text of an invalid value.
-        return constant.kind != "number" and constant.length > 0
+        # An index takes a number for the position of a label, and a binary one an unknown label for the empty text.
+        return constant.kind == "word" and column.collation.endswith("_ci")
     return all(constant.length <= size for size in _sizes(column))
 
 

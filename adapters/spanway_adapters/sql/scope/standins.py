@@ -157,4 +157,4 @@ def _where(conditions: Sequence[Sequence[Part]]) -> list[Part]:
 
 
 def _is_costly(rule: Rule) -> bool:
-    return len(rule.outline.blocks) > 1 or not all(each.builtin for each in rule.functions)
+    return len(rule.outline.blocks) > 1 or bool(rule.functions)

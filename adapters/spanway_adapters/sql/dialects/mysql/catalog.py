@@ -2,8 +2,8 @@
 
 import contextlib
 import re
-from collections.abc import Mapping
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 from spanway_adapters.sql.dialects.base import Connection, EngineError, Power
 from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, Table, fetch
@@ -24,6 +24,8 @@ _CUT_BY_INDEX = f"""
     select table_schema, table_name, column_name from information_schema.statistics
     where table_schema {_OWN} and sub_part is not null
 """
+# An index holds instants, and a scan compares clock times, which some zones skip or repeat.
+_KEEPS_ONE_TIME = "select if(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone) regexp '^((Etc/)?UTC|[-+].*:..)$'"
 _FOREIGN_KEY = re.compile(r"^  CONSTRAINT `((?:[^`]|``)+)` FOREIGN KEY (.*)", re.MULTILINE)
 _CASCADES = re.compile("ON (DELETE|UPDATE) (CASCADE|SET)")
 # A hint may not name an index that is switched off. Each engine runs its own comment and skips the other's.
@@ -139,9 +141,14 @@ class MySqlCatalog(QueriedCatalog):
     async def columns(self, connection: Connection, outline: Schema) -> Table:
         rows = await super().columns(connection, outline)
         cut = set(map(tuple, await fetch(connection, _CUT_BY_INDEX)))
+        [[keeps_one_time]] = await fetch(connection, _KEEPS_ONE_TIME)
+
+        def is_odd(row: Sequence[Any]) -> bool:
+            is_padded = row[4] == "char" and "_nopad_" in row[10]  # By MariaDB's index, and not by its scan.
+            return tuple(row[:3]) in cut or is_padded or (row[4] == "timestamp" and not keeps_one_time)
+
         return [
-            [*row[:6], _decoded(row[6]) if "`" in (row[6] or "") else row[6], *row[7:], tuple(row[:3]) in cut]
-            for row in rows
+            [*row[:6], _decoded(row[6]) if "`" in (row[6] or "") else row[6], *row[7:], is_odd(row)] for row in rows
         ]
 
     async def keys(self, connection: Connection) -> Table:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sql.scope.shop import RULES, affected, governed, shop
+from tests.sql.scope.shop import RULES, affected, governed, rows, shop
 
 
 @pytest.mark.engines("postgresql", "mysql", "mariadb", "sqlite")
@@ -307,3 +307,15 @@ async def test_a_cascade_does_not_record_the_order_of_a_masked_index(engine):
         assert "primary key" in (await client.error("db_execute", sql="delete from person where team = 3"))["hint"]
         assert await affected(client, "update person set team = 4 where team = 3") == 2
         assert await affected(client, "delete from person where id = 1") == 1
+
+
+async def test_a_row_cannot_be_claimed_by_a_unique_column(engine):
+    database = engine.create(
+        "create table doc (id integer primary key, code integer unique)",
+        "create table owner (code integer primary key, rep integer)",
+        "insert into doc values (1, 11)",
+    )
+    rules = {"doc": "code in (select code from owner where rep = :employee)"}
+    async with governed(database, mask={}, exclude=[], row_rules=rules, writes="allow") as client:
+        assert (await client.error("db_execute", sql="insert into owner values (11, 3)"))["code"] == "denied"
+        assert await rows(client, "select id from doc") == []

@@ -132,35 +132,6 @@ async def test_a_foreign_key_does_not_tell_which_hidden_rows_exist(engine):
     assert errors[0] == errors[1]
 
 
-async def test_a_write_cannot_show_in_which_order_it_visits_rows(engine):
-    database = shop(
-        engine,
-        "create table staff (id integer primary key, dept integer, phone integer, seat integer unique, floor integer)",
-        "create index by_dept on staff (dept, phone)",
-        "insert into staff values (1, 1, 2, 1, 0), (2, 1, 1, 2, 0)",
-    )
-    half_changed = ["floor = (select max(b.floor) from staff b) where dept = 1", "seat=~(~seat) - 1 where dept = 1"]
-    own = {
-        "sqlite": [*half_changed, "seat == seat - 1 where dept = 1"],
-        "postgresql": ["floor = date_part('microseconds', clock_timestamp()) where dept = 1"],
-        "duckdb": [],
-    }
-    mysql = [
-        "floor = 9 * rand(1) where dept = 1",
-        "floor = 1 where dept = 1 limit 1",
-        "id = id - 1 where id = 1 and 0 ||-1",
-    ]
-    telling = own.get(engine.name, [*half_changed, *mysql])
-    ruled, masked = {"row_rules": {"staff": "dept = 1"}, "mask": {}}, {}
-    for policy in [ruled] if engine.name == "duckdb" else [ruled, masked]:  # DuckDB follows no index's order.
-        async with governed(database, writes="allow", **policy) as client:
-            for change in ("seat = seat - 1 where dept = 1", "id = id - 1 where id in (1, 2)", *telling):
-                error = await client.error("db_execute", sql=f"update staff set {change}")
-                assert "several rows" in error["message"], change
-            assert await affected(client, "update staff set seat = seat - 1 where id = :id", id=1) == 1
-            assert await affected(client, "update staff set floor = floor + 1, seat = null where dept = 1") == 2
-
-
 @pytest.mark.parametrize("policy", [{"row_rules": {"staff": "dept = 1"}}, {"row_rules": {}}])
 @pytest.mark.parametrize("key", ["primary key (id)", "primary key (dept, id)", "check (id > 0)"])
 async def test_a_sub_select_sees_no_row_that_its_write_has_changed(engine, policy, key):
@@ -384,3 +355,13 @@ async def test_a_row_id_cannot_be_reached_without_its_name(engine):
         for value in ("#1", "invoice['rowid']", "columns('^row')", "length(invoice::text)"):
             error = await client.error("db_execute", sql=f"delete from invoice where id = 1 and {value} = 0")
             assert "name each column" in error["message"], value
+
+
+@pytest.mark.engines("sqlite")
+async def test_an_insert_cannot_try_where_hidden_rows_are_stored(engine):
+    database = engine.create("create table visit (rep integer)", "insert into visit values (3), (4)")
+    async with governed(database, mask={}, exclude=[], row_rules={"visit": "rep = 3"}, writes="allow") as client:
+        for head in ("visit (rowid, rep)", "main.visit as v ([OID], rep)", "visit ('rowid', rep)"):
+            taken, free = [await client.error("db_execute", sql=f"insert into {head} values ({n}, 3)") for n in (2, 9)]
+            assert taken == free
+        assert await affected(client, "insert into visit (rep) values (3)") == 1

@@ -2,7 +2,7 @@
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import words
-from spanway_adapters.sql.guard.outline import TableUse, Tokens
+from spanway_adapters.sql.guard.outline import Outline, TableUse, Tokens
 from spanway_adapters.sql.guard.tokens import NOTHING, at, lower, split
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.names import loosely
@@ -18,7 +18,7 @@ def check_spellings(rewrite: Rewrite) -> None:
     tokens, dialect = rewrite.outline.tokens, rewrite.grammar.dialect
     if dialect == "sqlite":
         dotted = [at(tokens, n + step) for n, token in enumerate(tokens) if token.keyword == "." for step in (-1, 1)]
-        if any(token.kind == "string" for token in (*dotted, *assigned(rewrite.outline))):
+        if any(token.kind == "string" for token in (*dotted, *assigned(rewrite.outline), *_filled(rewrite.outline))):
             raise CallError("denied", "Under this policy a string cannot stand for a name.", "Use double quotes.")
     if dialect == "duckdb" and any(token.keyword in ("pivot", "unpivot") for token in tokens):
         message = "Under this policy a write cannot hold PIVOT or UNPIVOT, where a string can stand for a name."
@@ -33,18 +33,27 @@ def check_spellings(rewrite: Rewrite) -> None:
 
 def check_references(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
     if rewrite.outline.written:
-        _check_storage(rewrite, relation)
+        _check_storage(rewrite.outline.tokens, relation)
         _check_qualifiers(rewrite, target, relation)
         _check_row(rewrite, target, relation)
     elif rewrite.grammar.dialect == "mysql":
         _check_new_row(rewrite, target, relation)
+    else:
+        _check_storage(_filled(rewrite.outline), relation)
 
 
-def _check_storage(rewrite: Rewrite, relation: Relation) -> None:
+def _filled(outline: Outline) -> Tokens:
+    """The list of columns of an INSERT."""
+    if not outline.target or outline.written or outline.target.handle not in outline.top:
+        return ()
+    return at(outline.top, outline.top.index(outline.target.handle) + 1).inside
+
+
+def _check_storage(tokens: Tokens, relation: Relation) -> None:
     """Where a row is stored and how a full-text index ranks it both depend on withheld data."""
     own = {loosely(column.name) for column in relation.columns}
-    refused = {token.name for token in rewrite.outline.tokens} & SYSTEM_COLUMNS - own
-    refused |= {"match"} & {token.keyword for token in rewrite.outline.tokens}
+    refused = {token.name for token in tokens} & SYSTEM_COLUMNS - own
+    refused |= {"match"} & {token.keyword for token in tokens}
     if refused:
         message = f"Under this policy a write to {relation.label} cannot use {min(refused).upper()}."
         raise CallError("denied", message, "Find the rows with a query, and name them by their key.")

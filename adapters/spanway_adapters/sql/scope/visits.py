@@ -4,12 +4,15 @@ The engine picks that order with statistics of hidden rows, and it may be the or
 """
 
 import re
+from itertools import pairwise
 
 from spanway.errors import CallError
+from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
-from spanway_adapters.sql.guard.tokens import walk
+from spanway_adapters.sql.guard.tokens import Token, walk
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.names import loosely, may_read, mentions
+from spanway_adapters.sql.scope.plain import CONSTANTS
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.ripples import altered, assignments, cascaded, fed
 from spanway_adapters.sql.scope.standins import ROW_IDS
@@ -18,6 +21,11 @@ from spanway_adapters.sql.scope.standins import ROW_IDS
 _COUNTS_CALLS = re.compile(
     r"\b(rand|uuid(?!_to)|sys_guid|sysdate|clock_timestamp|timeofday|rownum|next.?val|identity|auto_increment)", re.I
 )
+_QUICK = words("= , . + - * / ( ) null true false default now current_timestamp current_date")
+_PATTERNS = words("like ilike similar glob regexp rlike match")
+_CALL = re.compile(r"[\w\"`]\(")
+_STEADY_CALLS = re.compile(r"^'([^']|'')*'(::[\w ]+(\([\d,]+\))?)?$|\b(now|current_timestamp)\(\d?\)", re.IGNORECASE)
+_INDEX = re.compile(r"( USING \w+ \(|CREATE [^(]*\(|\[)(?P<keys>[^()]+)[])](?P<rest>.*)", re.DOTALL)
 
 
 def check_visits(rewrite: Rewrite, block: Block, target: TableUse) -> bool:
@@ -28,7 +36,7 @@ def check_visits(rewrite: Rewrite, block: Block, target: TableUse) -> bool:
         return False
     if rewrite.fence.chains_assignments and _has_any_sub_select(rewrite, relation):
         _check_chains(rewrite, relation)
-    if rewrite.stand_ins.narrowing(target).by_key(restrictions.readable_key(relation), "="):
+    if names_one_row(rewrite, target):
         return False
     if "limit" in block.clauses:
         raise refusal(relation, "use LIMIT")
@@ -37,6 +45,9 @@ def check_visits(rewrite: Rewrite, block: Block, target: TableUse) -> bool:
     for call in rewrite.outline.calls:
         if _COUNTS_CALLS.match(name := call.parts[-1].name):
             raise refusal(relation, f"use {name.upper()}")
+    for word, group in pairwise(rewrite.outline.tokens):
+        if word.keyword == "default" and any(map(_may_count, _among(relation, group.inside))):
+            raise refusal(relation, "use a default that the engine computes")
     for targets, value in assignments(rewrite.outline):
         _check_assignment(rewrite, relation, targets, value)
     unsteady = _unsteady(rewrite, target)
@@ -44,6 +55,38 @@ def check_visits(rewrite: Rewrite, block: Block, target: TableUse) -> bool:
     if unsteady and any(use.parts[0] in values for use in rewrite.outline.tables if use.cte or use in unsteady):
         raise refusal(relation, "compute a value from rows that it may change")
     return bool(unsteady)
+
+
+def names_one_row(rewrite: Rewrite, target: TableUse) -> bool:
+    key = rewrite.restrictions.readable_key(rewrite.relations[target])
+    return bool(rewrite.stand_ins.narrowing(target).by_key(key, "="))
+
+
+def is_quick(rewrite: Rewrite, block: Block, relation: Relation) -> bool:
+    """Whether no row can take long. If one can fail and another stall, the reply tells which came first."""
+    tokens = list(walk(block.clauses.get("set", ())))
+    return (
+        len(rewrite.outline.blocks) == 1
+        and all(call.parts[-1].name == "now" for call in rewrite.outline.calls)
+        and all(each.kind in CONSTANTS or each.keyword in _QUICK or _is_column(each, relation) for each in tokens)
+        and rewrite.comparisons.harmless(block.clauses["where"], block)
+    )
+
+
+def _is_column(token: Token, relation: Relation) -> bool:
+    return bool(token.name and relation.column(token.name)) and token.keyword not in _PATTERNS
+
+
+def may_follow_mask(rewrite: Rewrite, relation: Relation) -> bool:
+    """Whether the rule or a readable column can bring an index into play whose order follows a masked column."""
+    restrictions = rewrite.restrictions
+    telling, masked = set(restrictions.telling_indexes(relation)), restrictions.masked(relation)
+    usable = [each.name for each in relation.columns if each.name not in masked or "" in telling]
+    return any(
+        name and name in telling and (not text or any(mentions(text, each) for each in usable))
+        for table in restrictions.lineage.kin(relation)
+        for name, text in table.index_texts
+    )
 
 
 def _has_any_sub_select(rewrite: Rewrite, relation: Relation) -> bool:
@@ -90,14 +133,29 @@ def _unsteady(rewrite: Rewrite, target: TableUse) -> list[TableUse]:
 
 
 def _check_assignment(rewrite: Rewrite, relation: Relation, targets: Tokens, value: Tokens) -> None:
-    if not any(token.name and token.keyword not in ("null", "true", "false") for token in value):
-        return  # Rows that all get one constant clash in any order, or in none.
     unique = _unique_texts(rewrite, relation)
+    if not any(token.name and token.keyword not in ("null", "true", "false") for token in value):
+        # Rows that all get one constant clash in any order or in none, unless the key mixes it with other values.
+        unique = [text for text in unique if _mixes_columns(text, relation)]
     for column in _among(relation, targets):
         if any(not text or mentions(text, column.name) for text in unique):
-            raise refusal(relation, f"compute {column.name}, which a unique key may depend on")
-        if any(token.keyword == "default" for token in value) and _COUNTS_CALLS.search(column.default or ""):
+            raise refusal(relation, f"set {column.name} in this way, since a unique key may depend on it")
+        if any(token.keyword == "default" for token in value) and _may_count(column):
             raise refusal(relation, f"use the default of {column.name}")
+
+
+def _mixes_columns(text: str, relation: Relation) -> bool:
+    """Whether a formula or a condition of an index may read more than one column."""
+    index = _INDEX.fullmatch(text)
+    names = [name.strip(" '\"`") for name in (index["keys"] if index else text).split(",")]
+    rest = text if not all(map(relation.column, names)) else index["rest"] if index else ""
+    return not text or sum(mentions(rest, column.name) for column in relation.columns) > 1
+
+
+def _may_count(column: Column) -> bool:
+    """Any function may hide a sequence."""
+    default = _STEADY_CALLS.sub("", column.default or "")
+    return bool(_CALL.search(default) or _COUNTS_CALLS.search(default))
 
 
 def _unique_texts(rewrite: Rewrite, relation: Relation) -> list[str]:

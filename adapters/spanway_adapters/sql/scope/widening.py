@@ -14,7 +14,7 @@ from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
 from spanway_adapters.sql.guard.tokens import Token, at, dotted, split
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.comparisons import KEY_KINDS
-from spanway_adapters.sql.scope.names import loosely
+from spanway_adapters.sql.scope.names import loosely, mentions
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.rules import Rule
 from spanway_adapters.sql.scope.standins import SYSTEM_COLUMNS
@@ -100,7 +100,7 @@ def _points_at(parent: Relation, name: Token, tables: Sequence[Relation], dialec
         )
         targets = {(target, other) for target, own, other in pairs if own == column.name}
         is_linked = (parent.key, key.name) in targets
-        if not is_linked and (targets or column.name in table.primary_key):
+        if not is_linked and (targets or _is_key(column, table)):
             return False
         if key.kind == column.kind and key.kind in KEY_KINDS:
             return True
@@ -110,6 +110,10 @@ def _points_at(parent: Relation, name: Token, tables: Sequence[Relation], dialec
     key, wanted = parent.column(parent.primary_key[0]), loosely(name.name)
     found = [(table, column) for table in tables for column in table.columns if loosely(column.name) == wanted]
     return bool(found) and all(key and fits(table, column, key) for table, column in found)
+
+
+def _is_key(column: Column, table: Relation) -> bool:
+    return column.name in table.primary_key or any(mentions(text, column.name) for text in table.unique_texts)
 
 
 def _lookups(condition: Tokens, rule: Rule) -> Iterator[Block]:

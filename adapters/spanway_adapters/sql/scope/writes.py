@@ -1,18 +1,15 @@
 """Keeps a write inside the policy. Its target cannot be swapped for a sub-select, so it is hemmed in instead."""
 
-from collections.abc import Sequence
-
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.outline import Block, TableUse
 from spanway_adapters.sql.guard.template import Part, Template, joined
 from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Relation
-from spanway_adapters.sql.scope.narrowing import Condition
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.references import check_references, check_spellings
 from spanway_adapters.sql.scope.ripples import borders_on_withheld, check_ripples
 from spanway_adapters.sql.scope.standins import listed
-from spanway_adapters.sql.scope.visits import check_visits, refusal
+from spanway_adapters.sql.scope.visits import check_visits, is_quick, may_follow_mask, names_one_row, refusal
 
 _BY_SUB_SELECT = "Name one table, and reach the others through sub-selects."
 
@@ -32,7 +29,7 @@ def govern_write(rewrite: Rewrite, target: TableUse) -> tuple[Template | None, s
     rule = listed((each.parts for each in rewrite.rules(relation)), " AND ")
     if outline.written:
         picks_first = check_visits(rewrite, outline.written, target)
-        if rule or picks_first:
+        if rule or picks_first or _must_scan(rewrite, outline.written, target):
             _narrow(rewrite, outline.written, target, rule, picks_first)
     if not rule or outline.verb == "delete":
         return None, relation.label
@@ -85,18 +82,39 @@ def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part], 
     elif target.alias and any(each.qualifies_by(relation.name) for each in rewrite.rules(relation)):
         raise CallError("denied", f"Under this policy a write cannot give {relation.label} an alias.", "Leave it out.")
     elif picks_first:
-        before = [*rule, " AND " if rule else "", *_picking(rewrite, target)]
+        held = ["CASE WHEN ", *rule, " THEN 1 END"] if rule and may_follow_mask(rewrite, relation) else rule
+        before = [*held, " AND " if rule else "", *_picking(rewrite, target)]
         after = f" {rewrite.fence.clause}) AS picked)"
-    elif not _has_sub_select(rewrite) and rewrite.comparisons.harmless(condition, block):
+    elif _may_plan_freely(rewrite, block, target):
         before, after = [*rule, " AND ("], ")"
     else:
         if rewrite.grammar.dialect == "mysql":  # In a SELECT it reduces the CASE below, and tries hidden rows.
             fenced = [*rewrite.stand_ins.of(target), f" AS {target.handle.text} WHERE "]
             rewrite.editor.counted = [*fenced, *rewrite.editor.text(condition)]
-        picked = listed([rule, *(each.parts for each in _indexable(rewrite, target))], " AND ")
-        before, after = [*picked, " AND CASE WHEN ", *picked, rewrite.fence.last_of_all, " THEN ("], ") END"
+        # A key gives an estimate that tells nothing. Any other would let the caller tip the plan by hidden rows.
+        keyed = rewrite.stand_ins.narrowing(target).by_key(rewrite.restrictions.readable_key(relation), "=", "in")
+        picked = listed([rule or ["1 = 1"], *(each.parts for each in keyed)], " AND ")
+        case = ["CASE WHEN ", *picked, rewrite.fence.last_of_all, " THEN "]
+        if _must_scan(rewrite, block, target):  # PostgreSQL drops a CASE whose test always holds.
+            before, after = [*case, "coalesce(("], "), NULL) END"
+        else:
+            before, after = [*picked, " AND ", *case, "("], ") END"
     rewrite.editor.before[condition[0].index] += [" ", *before]
     rewrite.editor.after[condition[-1].last].append(after)
+
+
+def _may_plan_freely(rewrite: Rewrite, block: Block, target: TableUse) -> bool:
+    """Whether the condition may meet hidden rows, and the plan that it leads to cannot show."""
+    if not names_one_row(rewrite, target):
+        return is_quick(rewrite, block, rewrite.relations[target])
+    return len(rewrite.outline.blocks) == 1 and rewrite.comparisons.harmless(block.clauses["where"], block)
+
+
+def _must_scan(rewrite: Rewrite, block: Block, target: TableUse) -> bool:
+    """Whether an index could show the order of a masked column."""
+    relation = rewrite.relations[target]
+    shows_order = not names_one_row(rewrite, target) and not is_quick(rewrite, block, relation)
+    return shows_order and may_follow_mask(rewrite, relation)
 
 
 def _picking(rewrite: Rewrite, target: TableUse) -> list[Part]:
@@ -109,19 +127,3 @@ def _picking(rewrite: Rewrite, target: TableUse) -> list[Part]:
     names = key or stored
     start = f"({', '.join(map(fence.exact_key.format, key)) or stored[0]}) IN (SELECT * FROM (SELECT {', '.join(names)}"
     return [start, " FROM ", *rewrite.stand_ins.of(target, also=stored), f" AS {target.handle.text} WHERE "]
-
-
-def _indexable(rewrite: Rewrite, target: TableUse) -> Sequence[Condition]:
-    """The comparisons that may meet hidden rows.
-
-    The estimate of the target's rows decides how a sub-select is run, and on MariaDB whether a warning fails an
-    UPDATE. There the caller may name rows by key, which gives an estimate that tells nothing.
-    """
-    narrowing = rewrite.stand_ins.narrowing(target)
-    if rewrite.outline.verb == "delete" and not _has_sub_select(rewrite):
-        return narrowing.conditions
-    return narrowing.by_key(rewrite.restrictions.readable_key(rewrite.relations[target]), "=", "in")
-
-
-def _has_sub_select(rewrite: Rewrite) -> bool:
-    return any(block is not rewrite.outline.written for block in rewrite.outline.blocks)

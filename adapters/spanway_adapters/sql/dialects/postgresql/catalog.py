@@ -121,7 +121,8 @@ class PostgresCatalog(QueriedCatalog):
                     select ' collate ' || quote_ident(collname) from pg_catalog.pg_collation
                     where oid = a.attcollation and collname <> 'default'), ''),
                 case b.typcategory when 'A' then 'array' when 'E' then 'enum' else b.typname end, not a.attnotnull,
-                case when a.attidentity <> '' then 'identity' else pg_get_expr(e.adbin, e.adrelid) end,
+                case when a.attidentity <> '' then 'identity'
+                    else coalesce(pg_get_expr(e.adbin, e.adrelid), pg_get_expr(t.typdefaultbin, 0)) end,
                 a.attgenerated <> '', d.description,
                 case when b.typcategory in ('A', 'E') then array(
                     select enumlabel::text from pg_catalog.pg_enum

@@ -246,3 +246,48 @@ async def test_rows_that_an_update_stores_anew_keep_their_order(engine):
         async with governed(database, mask={}, exclude=[], row_rules={"t": "team = 3"}, writes="allow") as client:
             assert await affected(client, "update t set v = [1] where x >= 0") == 6
             assert await rows(client, "select x from t") == [[n] for n in range(6)]
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_long_texts_are_sorted_alike_by_a_parameter_and_in_groups(engine):
+    start, found = "x" * 690, []
+    for hidden in (7, 8):
+        values = [f"({n}, 1, 7, '{start}{end}')" for n, end in enumerate("baba", 1)]
+        values += [f"({n}, 1, 9, 'z')" for n in range(10, 300)]
+        values += [f"({n}, 2, {hidden}, 'z')" for n in range(1000, 3000)]
+        database = engine.create(
+            "create table t (id int primary key, own int, k int, v varchar(700) collate utf8mb4_unicode_ci,"
+            " key (k), key (own, v, id, k))",
+            f"insert into t values {', '.join(values)}",
+            "analyze table t",
+        )
+        async with governed(database, mask={}, exclude=[], row_rules={"t": "own = 1"}) as client:
+            first = await rows(client, "select id, v from t where k = 7 order by :p limit 2", p=2)
+            found.append((first, await rows(client, "select count(distinct id) from t where k = 7 group by v")))
+    assert found[0] == found[1]
+
+
+@pytest.mark.engines("duckdb")
+async def test_batches_do_not_show_how_many_hidden_rows_lie_between(engine, one_thread):
+    samples = [f"select count(*) from t using sample 20% (system, {seed})" for seed in range(1, 6)]
+    found = []
+    for step in (1, 7):
+        database = engine.create(f"create table t as select n as id, n % {step} as own from range({2000 * step}) r (n)")
+        async with governed(database, mask={}, exclude=[], row_rules={"t": "own = 0"}) as client:
+            found.append([await rows(client, sql) for sql in (*samples, "select sum(0.1::double) from t")])
+    assert found[0] == found[1]
+
+
+@pytest.mark.engines("postgresql")
+async def test_an_index_does_not_lose_a_time_in_the_hour_that_a_zone_skips(engine):
+    database = engine.create(
+        "create table event (id integer primary key, own integer, at timestamp)",
+        "insert into event values (1, 1, '2020-03-08 02:30'), (2, 1, '2020-03-08 03:00'), (3, 1, '2020-03-08 03:10')",
+        "insert into event values (4, 1, '2020-03-08 04:00')",
+        "insert into event select n, 1, date '2019-01-01' + n * interval '1 minute' from generate_series(100, 3000) n",
+        "create index on event (at)",
+        "analyze",
+    )
+    database.run(f"alter database {database.name} set timezone = 'America/New_York'")
+    async with governed(database, mask={}, exclude=[], row_rules={"event": "own = 1"}) as client:
+        assert await rows(client, "select id from event where at >= '2020-03-08 03:15-04'::timestamptz") == [[1], [4]]

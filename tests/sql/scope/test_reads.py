@@ -416,3 +416,32 @@ async def test_a_default_that_reads_a_masked_column_is_masked(engine):
             "masked"
             in (await client.error("db_execute", sql="update person set nick = default where way > ''"))["message"]
         )
+
+
+@pytest.mark.engines("mysql", "mariadb")
+@pytest.mark.parametrize("rules", [{}, {"doc": "id = 1"}])
+async def test_json_table_reads_a_column_of_a_governed_table(engine, rules):
+    database = engine.create(
+        "create table doc (id integer primary key, tags json, phone integer)", "insert into doc values (1, '[4, 5]', 7)"
+    )
+    sql = "select n from doc, json_table(doc.tags, '$[*]' columns (n int path '$')) tag order by n"
+    async with governed(database, mask={"columns": ["doc.phone"]}, exclude=[], row_rules=rules) as client:
+        assert await rows(client, sql) == [[4], [5]]
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_table_without_row_ids_may_have_a_key_in_its_own_collation(engine):
+    database = engine.create(
+        "create table word (text text, own integer, primary key (text collate nocase)) without rowid",
+        "insert into word values ('a', 1), ('b', 2)",
+    )
+    async with governed(database, mask={}, exclude=[], row_rules={"word": "own = 1"}) as client:
+        assert await rows(client, "select * from word") == [["a", 1]]
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_huge_value_is_cut_under_a_policy_too(engine):
+    async with governed(shop(engine)) as client:
+        reply = await client.call("db_query", sql="select hex(zeroblob(5000000)) from customer where id = 1")
+    assert "0000" in reply.text
+    assert len(reply.text) < 200_000

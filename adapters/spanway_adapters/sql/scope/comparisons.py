@@ -5,6 +5,7 @@ Whatever is not recognised here stays behind the fence, so a gap in this module 
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -29,8 +30,7 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _PLAIN_KINDS = words("integer decimal float boolean text enum uuid date time timestamp")
 _FITS = {"number": words("integer decimal float"), "text": words("text enum uuid"), "other": frozenset()}
 _UNKNOWN = frozenset([Form()])
-# Making an oid of a number can fail, and MySQL's indexes on the others find values that a scan does not.
-_ODD_TYPES = re.compile(r"(oid|bit|year|set)\b")
+_ODD_TYPES = re.compile(r"(bit|year|set)\b")  # MySQL's indexes on these find values that a scan does not.
 _PLAIN_CASTS = words("date timestamp timestamptz uuid int integer bigint numeric text")
 
 
@@ -55,6 +55,7 @@ class Comparisons:
 
     def __post_init__(self) -> None:
         self._sorts, self._forms = dict(self.constants.sorts), dict(self.constants.forms)
+        self._uses = Counter(token.text for token in self.outline.tokens if token.kind == "placeholder")
 
     def places(self, reference: Tokens, block: Block) -> list[Place]:
         """The columns of this block's tables that a name stands for; several where USING merges them."""
@@ -122,12 +123,19 @@ class Comparisons:
         return Comparison(place, operator, right, all(self._sort(each) == "number" for each in constants))
 
     def _fits(self, constant: Tokens, column: Column) -> bool:
-        if (sort := self._sort(constant)) is None:
+        if (sort := self._sort(constant)) is None or self._may_convert(constant, column):
             return False
         strict = self.fence.casts_columns or (self.fence.strict_writes and self.outline.verb != "select")
         if strict or (self.fence.strict_texts and column.kind in _FITS["text"]):
             return column.kind in _FITS[sort] or (not strict and constant[-1].keyword == column.kind)
         return True
+
+    def _may_convert(self, constant: Tokens, column: Column) -> bool:
+        """Whether the engine may leave a conversion until it has a row, or convert the column itself."""
+        if constant[-1].keyword == "timestamptz" and column.kind == "timestamp" and "with time zone" not in column.type:
+            return True  # The hour that a zone skips breaks the order of the column's index.
+        is_shared = self._uses[constant[0].text] > 1 and self._sort(constant[:1]) != "number"
+        return self.fence.infers_types and is_shared and (len(constant) > 1 or column.kind not in _FITS["text"])
 
     def _forms_of(self, constant: Token) -> frozenset[Form]:
         if constant.keyword in TRUTHS:
@@ -143,6 +151,8 @@ class Comparisons:
             return None
         if self.misleads_rule(sides[0]) or self.misleads_rule(sides[1]):
             return None
+        if sides[0][1].kind == "timestamp" and sides[0][1].type != sides[1][1].type:
+            return None  # Only one may have a zone.
         # PostgreSQL finds that two collations clash only when it compares a row.
         collations = {column.type.partition(" collate ")[2] for _, column in (sides[0], sides[1])} - {""}
         return (sides[0], sides[1]) if len(collations) < 2 else None

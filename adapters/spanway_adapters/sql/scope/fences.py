@@ -35,6 +35,8 @@ class Fence:
     """In a write, comparing values of different kinds may fail."""
     strict_texts: bool = False
     """Comparing a text with a constant of another kind, may fail on a row: by a cast, or as MySQL's 0xff does."""
+    infers_types: bool = False
+    """A text parameter gets its type from its first use, so another use may convert it, or a column, on a row."""
     rounds_keys: bool = False
     """An index lookup fits a value to its column, and so can find other rows than a scan."""
     swaps_equals: bool = False
@@ -44,6 +46,8 @@ class Fence:
     later. In between, the statement can fail by being too wide to sort."""
     confuses_aliases: bool = False
     """Over a sub-select that the planner merges, `SELECT a AS b ... ORDER BY t.b` sorts by a."""
+    loses_arguments: bool = False
+    """JSON_TABLE cannot read a column of a sub-select that the planner merges."""
     exact_types: str = "(?!)"
     """Those whose equal values look alike and whose sums are exact, so that the order of reading them cannot show."""
     sort_key: str = "encode({0}::text)"
@@ -62,6 +66,8 @@ class Fence:
     """An assignment sees what an earlier one has set, unless a sub-select leads to a plan that buffers the rows."""
     moves_rows: bool = False
     """An updated row is stored anew, so a cascade leaves the rows of an open table in the order of its visits."""
+    long_numbers: bool = False
+    """A number can have so many digits that a product or a quotient takes seconds."""
     exact_key: str = "{}"
     """Makes a key's column equal only to the very same value."""
     last_of_all: str = ""
@@ -84,9 +90,11 @@ _POSTGRESQL = Fence(
     mask="'***'::text",
     names_by_text=False,
     strict_texts=True,
+    infers_types=True,
     exact_types=r"smallint|integer|bigint|numeric\(.*\)|boolean|uuid|date|timestamp\b.* zone|text|character varying.*",
     sort_key='{0}::text COLLATE "C"',
     moves_rows=True,
+    long_numbers=True,
 )
 
 _NO_ROWS = "JSON_TABLE('[]', '$[*]' COLUMNS (n FOR ORDINALITY))"
@@ -107,6 +115,7 @@ _MYSQL = Fence(
     rounds_keys=True,
     swaps_equals=True,
     confuses_aliases=True,
+    loses_arguments=True,
     exact_types=r"((tiny|small|medium|big)?int|decimal|date|datetime)\b.*",
     sort_key="CAST({0} AS BINARY), SHA2(CAST({0} AS BINARY), 256)",  # A sort looks only at the start of a value.
     index_veto=" IGNORE INDEX ({})",
@@ -125,6 +134,7 @@ _MARIADB = replace(
     ),
     defers_rules=True,
     confuses_aliases=False,
+    loses_arguments=False,
 )
 
 _SQLITE = Fence(

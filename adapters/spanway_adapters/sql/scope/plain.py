@@ -50,6 +50,12 @@ def has_one_plan(outline: Outline) -> bool:
     return block is not None and block.items == 1 and not chooses
 
 
+def only_counts(outline: Outline) -> bool:
+    """Whether it can do no more than count a table's rows. A sample or a sum of floats would show their batches."""
+    samples = any(token.keyword in ("sample", "tablesample") for token in outline.tokens)
+    return has_one_plan(outline) and not samples and all(call.parts[-1].name == "count" for call in outline.calls)
+
+
 def tie_breakers(comparisons: Comparisons) -> Sequence[TieBreaker] | None:
     """What its ORDER BY must end with. None unless the statement is plain."""
     outline = comparisons.outline
@@ -104,6 +110,8 @@ class _Select:
 
     def tie_breakers(self) -> Sequence[TieBreaker] | None:
         parts = [*self.items, *self.order]
+        if any(at(key, 0).kind == "placeholder" for key in (*self.order, *self.keys("group"))):
+            return None  # Where a driver writes it into the text, it is the number of a result column.
         if self.comparisons.fence.rounds_keys and not all(map(sorts_alike, self.sorted_columns())):
             return None
         if self.distinct or "group" in self.block.clauses or any(map(_is_aggregate, parts)):
@@ -111,9 +119,9 @@ class _Select:
         return self.by_keys() if all(map(self.is_bare, parts)) else None
 
     def sorted_columns(self) -> Iterator[Column]:
-        """Those that ORDER BY may mean."""
+        """Those that ORDER BY or GROUP BY may mean."""
         is_direct = len(self.order) == len(self.keys("order"))
-        parts = self.order if is_direct else [*self.order, *self.items]
+        parts = [*self.order, *self.keys("group"), *(() if is_direct else self.items)]
         places = {place for part in parts for place in self.places(part)}
         takes_all = any(at(part, len(part) - 1).keyword == "*" for part in parts)
         for use in self.block.tables:

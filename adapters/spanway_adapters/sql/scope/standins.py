@@ -10,7 +10,7 @@ from spanway_adapters.sql.guard.template import Editor, Part
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.comparisons import Comparisons
 from spanway_adapters.sql.scope.narrowing import Lookup, Narrowing, narrowings
-from spanway_adapters.sql.scope.plain import TieBreaker, has_one_plan, tie_breakers
+from spanway_adapters.sql.scope.plain import TieBreaker, has_one_plan, only_counts, tie_breakers
 from spanway_adapters.sql.scope.rules import Rule
 from spanway_adapters.sql.scope.usage import Usage
 
@@ -40,7 +40,11 @@ class StandIns:
 
     @cached_property
     def _may_merge(self) -> bool:
-        return not (self._fence.confuses_aliases and self.usage.swaps_names)
+        return not (self._must_be_stored or (self._fence.confuses_aliases and self.usage.swaps_names))
+
+    @cached_property
+    def _must_be_stored(self) -> bool:
+        return self._fence.loses_arguments and "json_table" in self.usage.mentioned
 
     @cached_property
     def _needs_no_fence(self) -> bool:
@@ -54,7 +58,8 @@ class StandIns:
     def narrowing(self, use: TableUse) -> Narrowing:
         return self._narrowings.get(use, Narrowing())
 
-    def of(self, use: TableUse, also: Sequence[str] = ()) -> list[Part]:
+    def of(self, use: TableUse, also: Sequence[str] = (), *, in_place: bool = False) -> list[Part]:
+        """With `in_place`, it adds no CTE to the statement."""
         relation, fence = self._relations[use], self._fence
         outputs = {name: name for name in also} | self._outputs(use)
         only = "ONLY " if use.prefix and use.prefix.keyword == "only" else ""
@@ -67,7 +72,7 @@ class StandIns:
         if self._may_merge and not rules and not searches and (hint := self._against_order(relation)) is not None:
             return [f"(SELECT {_select_list(outputs)} FROM {table}{hint})"]
         keys = self._order(use) if outputs else ()
-        if not keys and fence.shuffle and not has_one_plan(self._comparisons.outline):
+        if not keys and fence.shuffle and not only_counts(self._comparisons.outline):
             keys = [fence.shuffle]
         rows = [
             f"(SELECT {_select_list(outputs | {'spanway_row': '1'})} FROM {table}",
@@ -80,7 +85,9 @@ class StandIns:
             return [f"(SELECT {passed} FROM ", *rows, " AS sorted)"]
         head, tail = fence.blind.split("{rows}")
         blind = [head.format(outputs=passed), *rows, tail.format(nulls=", ".join(["NULL"] * (len(outputs) + 1)))]
-        if not fence.hoists:
+        if self._must_be_stored:
+            return ["(SELECT * FROM ", *blind, f" AS stored_rows {fence.clause})"]
+        if in_place or not fence.hoists:
             return blind
         name = f"spanway_rows_{len(self.hoisted) + 1}"
         self.hoisted.append([f"{name} AS MATERIALIZED ", *blind])
@@ -139,7 +146,9 @@ class StandIns:
         if key := self._restrictions.sorting_key(relation):
             return [quoted(column.name) for column in key]
         stored = self._fence.insertion_order
-        if stored and relation.kind == "table" and not relation.column(stored) and self._against_order(relation) == "":
+        # A key in a collation of its own may be that of a table WITHOUT ROWID.
+        has_ids = relation.kind == "table" and not any(column.oddly_indexed for column in relation.columns)
+        if stored and has_ids and not relation.column(stored) and self._against_order(relation) == "":
             return [stored]
         readable = (each for each in self._columns(use) if each.name not in self._restrictions.masked(relation))
         # A float's text may be rounded.

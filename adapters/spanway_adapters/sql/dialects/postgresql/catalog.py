@@ -73,7 +73,7 @@ _INDEX_TEXT = "case when strpos(pg_get_indexdef(i.indexrelid), '.*') = 0 then pg
 
 class PostgresCatalog(QueriedCatalog):
     kinds: ClassVar[Mapping[ValueKind, str]] = {
-        "integer": "int2 int4 int8 oid",
+        "integer": "int2 int4 int8",
         "decimal": "numeric",
         "float": "float4 float8",
         "boolean": "bool",

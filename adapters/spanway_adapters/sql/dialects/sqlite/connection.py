@@ -60,7 +60,6 @@ class SqliteConnection(BlockingConnection):
             self._driver.execute("pragma foreign_keys = on" if self._writes else "pragma query_only = on")
         except sqlite3.Error as error:
             raise _translated(error) from None
-        self._driver.text_factory = lambda data: data.decode(errors="replace")
         self._driver.set_authorizer(self._authorize)
 
     def _authorize(self, action: int, first: str | None, second: str | None, *_: str | None) -> int:
@@ -74,8 +73,11 @@ class SqliteConnection(BlockingConnection):
         return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
     def _run(self, statement: Statement, bounds: Bounds) -> Rows:
-        longest = _LONGEST_VALUE if self._writes else min(bounds.huge, _LONGEST_VALUE)
+        # A hidden row could trip the lower limit, and the second attempt would show that it had.
+        longest = _LONGEST_VALUE if self._writes or statement.governed else min(bounds.huge, _LONGEST_VALUE)
         self._driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, longest)
+        kept = 4 * (bounds.cell + 1)  # Enough bytes for one character more than a cell keeps.
+        self._driver.text_factory = lambda data: data[:kept].decode(errors="replace")
         if bounds.clipped_at_source:
             return self._clipped(statement, bounds)
         try:

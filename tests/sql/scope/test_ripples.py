@@ -319,3 +319,30 @@ async def test_a_row_cannot_be_claimed_by_a_unique_column(engine):
     async with governed(database, mask={}, exclude=[], row_rules=rules, writes="allow") as client:
         assert (await client.error("db_execute", sql="insert into owner values (11, 3)"))["code"] == "denied"
         assert await rows(client, "select id from doc") == []
+
+
+@pytest.mark.engines("duckdb")
+async def test_a_new_parent_cannot_take_the_children_of_one_that_a_collation_holds_equal(engine):
+    database = engine.create(
+        "create table firm (code varchar collate nocase primary key, rep integer)",
+        "create table bill (id integer primary key, firm varchar references firm (code))",
+        "insert into firm values ('acme', 4)",
+        "insert into bill values (1, 'acme')",
+    )
+    rules = {"firm": "rep = 3", "bill": "firm in (select code from firm where rep = 3)"}
+    async with governed(database, mask={}, exclude=[], row_rules=rules, writes="allow") as client:
+        assert (await client.error("db_execute", sql="insert into firm values ('ACME', 3)"))["code"] == "denied"
+        assert await rows(client, "select id from bill") == []
+
+
+@pytest.mark.engines("postgresql", "mysql", "mariadb")
+async def test_a_partition_key_cannot_be_used_to_measure_a_masked_column(engine):
+    table = "create table line (id integer, quantity integer, price integer) partition by range ((quantity * price))"
+    parts = [table, "create table small partition of line for values from (minvalue) to (1000)"]
+    if engine.name != "postgresql":
+        parts = [f"{table} (partition small values less than (1000))"]
+    database = engine.create(*parts, "insert into line values (1, 1, 40)")
+    async with governed(database, mask={"columns": ["line.price"]}, exclude=[], row_rules={}, writes="allow") as client:
+        error = await client.error("db_execute", sql="update line set quantity = 2 where id = 1")
+        assert "partition key" in error["message"]
+        assert await affected(client, "update line set id = 2 where id = 1") == 1

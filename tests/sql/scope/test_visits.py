@@ -1,6 +1,9 @@
 """A write must not show in which order it visits rows, which may be that of a masked column."""
 
+import contextlib
+
 import pytest
+from mcp_types import ElicitResult
 
 from tests.sql.scope.shop import affected, governed, shop
 
@@ -127,3 +130,46 @@ async def test_hidden_rows_do_not_decide_between_a_failure_and_a_timeout(engine)
     for crowd in (lambda n: f"60, {n}", lambda n: f"{n * 100}, 1"):
         database = staff(engine, 50, ["pay", "grade"], crowd)
         assert await outcomes(engine, database, condition, mask={}, **policy) == ["denied", "denied"]
+
+
+@pytest.mark.engines(*FAILS_OR_STALLS)
+@pytest.mark.parametrize(("index", "rules"), [("pay", {}), ("dept, pay, id", {"staff": "dept = 1"})])
+async def test_the_count_for_an_approval_does_not_follow_a_masked_order(engine, index, rules):
+    async def decline(context, params):
+        return ElicitResult(action="decline")
+
+    database = staff(engine, 90, [index], lambda n: "1, 1")
+    policy = {"mask": {"columns": ["staff.pay"]}, "row_rules": rules, "exclude": [], "limits": {"timeout": 1}}
+    async with governed(database, person=decline, writes="confirm", **policy) as client:
+        error = await client.error(
+            "db_execute", sql=f"delete from staff where id + 0 < 3 and {FAILS_OR_STALLS[engine.name]} > 0"
+        )
+    assert error["code"] == "denied"
+
+
+@pytest.mark.engines("postgresql")
+async def test_arithmetic_on_long_numbers_counts_as_a_stall(engine):
+    slow = " + ".join(["(id * 1e131000 / 7) / (id * 1e65000 / 3) * 0"] * 5)
+    database = staff(engine, 90, ["dept, pay"], lambda n: "1, 1")
+    policy = {"mask": {"columns": ["staff.pay"]}, "row_rules": {}, "exclude": [], "limits": {"timeout": 1}}
+    async with governed(database, writes="allow", **policy) as client:
+        error = await client.error("db_execute", sql=f"update staff set n = 1 / (id - 1) + {slow} where dept = 1")
+    assert error["code"] == "denied"
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_one_sub_select_is_enough_to_leave_a_chain_of_assignments_open(engine):
+    async with ruled_bins(engine, "n integer") as client:
+        sql = "update bin set base = base + 1, n = base where exists (select 1 from bin)"
+        assert "later assignment" in (await client.error("db_execute", sql=sql))["message"]
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_a_simple_update_keeps_its_index_and_locks_no_other_row(engine):
+    database = staff(engine, 90, ["grade, pay", "dept"], lambda n: "1, 1")
+    policy = {"mask": {"columns": ["staff.pay"]}, "row_rules": {}, "exclude": [], "limits": {"timeout": 2}}
+    async with governed(database, writes="allow", **policy) as client:
+        with contextlib.closing(engine.connect(database.name)) as other, other.cursor() as cursor:
+            cursor.execute("begin")
+            cursor.execute("update staff set n = 1 where id = 500")
+            assert await affected(client, "update staff set n = n * 2 + 1 where dept = 1") == 2

@@ -24,7 +24,7 @@ def check_ripples(rewrite: Rewrite, relation: Relation) -> None:
     elif (outline.verb != "insert" or outline.upserts) and _cascades(rewrite, relation, changed):
         message = f"A change to {label} could cascade to data that the policy withholds."
     elif computed := _computed_with_masked(rewrite.restrictions, relation, [each.name for each in assigned(outline)]):
-        message = f"{label}.{computed} is computed from a masked column and from one that this write sets."
+        message = f"{computed} is computed from a masked column and from one that this write sets."
     elif could_widen(rewrite, relation, outline.verb, changed):
         message = f"A row rule may read {label}, so this write could change which rows the caller sees."
     else:
@@ -82,11 +82,16 @@ def fed(relation: Relation, columns: Iterable[str]) -> list[Column]:
 
 
 def _computed_with_masked(restrictions: Restrictions, relation: Relation, columns: Sequence[str]) -> str | None:
-    """A masked column whose formula the write feeds. With `price * quantity`, an overflow would give the price."""
+    """What the write feeds along with a masked column. With `price * quantity`, an overflow would give the price."""
     for table in (relation, *restrictions.lineage.descendants(relation)):
-        for column in fed(table, columns):
-            if any(may_read(column.default, name, table) for name in restrictions.masked(table)):
-                return column.name
+        masked, computed = restrictions.masked(table), fed(table, columns)
+        for column in computed:
+            if any(may_read(column.default, name, table) for name in masked):
+                return f"{relation.label}.{column.name}"
+        changed = [*filter(None, columns), *(column.name for column in computed)]
+        keys = " ".join(text for index, text in table.index_texts if not index)
+        if any(mentions(keys, name) for name in masked) and any(mentions(keys, name) for name in changed):
+            return f"The partition key of {relation.label}"
     return None
 
 

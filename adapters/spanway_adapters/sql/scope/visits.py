@@ -21,7 +21,8 @@ from spanway_adapters.sql.scope.standins import ROW_IDS
 _COUNTS_CALLS = re.compile(
     r"\b(rand|uuid(?!_to)|sys_guid|sysdate|clock_timestamp|timeofday|rownum|next.?val|identity|auto_increment)", re.I
 )
-_QUICK = words("= , . + - * / ( ) null true false default now current_timestamp current_date")
+_MOST_QUICK_TOKENS = 500
+_QUICK = words("= , . + - ( ) null true false default now current_timestamp current_date")
 _PATTERNS = words("like ilike similar glob regexp rlike match")
 _CALL = re.compile(r"[\w\"`]\(")
 _STEADY_CALLS = re.compile(r"^'([^']|'')*'(::[\w ]+(\([\d,]+\))?)?$|\b(now|current_timestamp)\(\d?\)", re.IGNORECASE)
@@ -65,10 +66,12 @@ def names_one_row(rewrite: Rewrite, target: TableUse) -> bool:
 def is_quick(rewrite: Rewrite, block: Block, relation: Relation) -> bool:
     """Whether no row can take long. If one can fail and another stall, the reply tells which came first."""
     tokens = list(walk(block.clauses.get("set", ())))
+    quick = _QUICK if rewrite.fence.long_numbers else _QUICK | {"*", "/"}
     return (
-        len(rewrite.outline.blocks) == 1
+        len(tokens) <= _MOST_QUICK_TOKENS
+        and not has_sub_select(rewrite)
         and all(call.parts[-1].name == "now" for call in rewrite.outline.calls)
-        and all(each.kind in CONSTANTS or each.keyword in _QUICK or _is_column(each, relation) for each in tokens)
+        and all(each.kind in CONSTANTS or each.keyword in quick or _is_column(each, relation) for each in tokens)
         and rewrite.comparisons.harmless(block.clauses["where"], block)
     )
 
@@ -89,8 +92,12 @@ def may_follow_mask(rewrite: Rewrite, relation: Relation) -> bool:
     )
 
 
+def has_sub_select(rewrite: Rewrite) -> bool:
+    return any(block is not rewrite.outline.written for block in rewrite.outline.blocks)
+
+
 def _has_any_sub_select(rewrite: Rewrite, relation: Relation) -> bool:
-    return len(rewrite.outline.blocks) > 1 or any(len(rule.outline.blocks) > 1 for rule in rewrite.rules(relation))
+    return has_sub_select(rewrite) or any(len(rule.outline.blocks) > 1 for rule in rewrite.rules(relation))
 
 
 def _check_chains(rewrite: Rewrite, relation: Relation) -> None:

@@ -104,8 +104,9 @@ def _points_at(parent: Relation, name: Token, tables: Sequence[Relation], dialec
             return False
         if key.kind == column.kind and key.kind in KEY_KINDS:
             return True
-        # Texts must be compared as the key compares them, which on SQLite a foreign key does not assure.
-        return is_linked and _LENGTH.sub("", key.type) == _LENGTH.sub("", column.type) and dialect != "sqlite"
+        # Texts must be compared as the key compares them, which on SQLite and DuckDB a foreign key does not assure.
+        is_alike = _LENGTH.sub("", key.type) == _LENGTH.sub("", column.type) and key.collation == column.collation
+        return is_linked and is_alike and dialect not in ("sqlite", "duckdb")
 
     key, wanted = parent.column(parent.primary_key[0]), loosely(name.name)
     found = [(table, column) for table in tables for column in table.columns if loosely(column.name) == wanted]

@@ -9,7 +9,14 @@ from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.references import check_references, check_spellings
 from spanway_adapters.sql.scope.ripples import borders_on_withheld, check_ripples
 from spanway_adapters.sql.scope.standins import listed
-from spanway_adapters.sql.scope.visits import check_visits, is_quick, may_follow_mask, names_one_row, refusal
+from spanway_adapters.sql.scope.visits import (
+    check_visits,
+    has_sub_select,
+    is_quick,
+    may_follow_mask,
+    names_one_row,
+    refusal,
+)
 
 _BY_SUB_SELECT = "Name one table, and reach the others through sub-selects."
 
@@ -29,6 +36,7 @@ def govern_write(rewrite: Rewrite, target: TableUse) -> tuple[Template | None, s
     rule = listed((each.parts for each in rewrite.rules(relation)), " AND ")
     if outline.written:
         picks_first = check_visits(rewrite, outline.written, target)
+        _fence_count(rewrite, outline.written, target)
         if rule or picks_first or _must_scan(rewrite, outline.written, target):
             _narrow(rewrite, outline.written, target, rule, picks_first)
     if not rule or outline.verb == "delete":
@@ -68,6 +76,12 @@ def _check_form(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
             raise CallError("denied", message, "Drop what follows.")
 
 
+def _fence_count(rewrite: Rewrite, block: Block, target: TableUse) -> None:
+    """The count for an approval is a SELECT, which may take another plan than the write, and is fenced like one."""
+    source = rewrite.stand_ins.of(target, in_place=True)
+    rewrite.editor.counted = [*source, f" AS {target.handle.text} WHERE ", *rewrite.editor.text(block.clauses["where"])]
+
+
 def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part], picks_first: bool) -> None:
     """Adds the rule to the condition, in such a way that the caller's part never meets a hidden row."""
     relation, condition = rewrite.relations[target], block.clauses["where"]
@@ -88,9 +102,6 @@ def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part], 
     elif _may_plan_freely(rewrite, block, target):
         before, after = [*rule, " AND ("], ")"
     else:
-        if rewrite.grammar.dialect == "mysql":  # In a SELECT it reduces the CASE below, and tries hidden rows.
-            fenced = [*rewrite.stand_ins.of(target), f" AS {target.handle.text} WHERE "]
-            rewrite.editor.counted = [*fenced, *rewrite.editor.text(condition)]
         # A key gives an estimate that tells nothing. Any other would let the caller tip the plan by hidden rows.
         keyed = rewrite.stand_ins.narrowing(target).by_key(rewrite.restrictions.readable_key(relation), "=", "in")
         picked = listed([rule or ["1 = 1"], *(each.parts for each in keyed)], " AND ")
@@ -107,7 +118,7 @@ def _may_plan_freely(rewrite: Rewrite, block: Block, target: TableUse) -> bool:
     """Whether the condition may meet hidden rows, and the plan that it leads to cannot show."""
     if not names_one_row(rewrite, target):
         return is_quick(rewrite, block, rewrite.relations[target])
-    return len(rewrite.outline.blocks) == 1 and rewrite.comparisons.harmless(block.clauses["where"], block)
+    return not has_sub_select(rewrite) and rewrite.comparisons.harmless(block.clauses["where"], block)
 
 
 def _must_scan(rewrite: Rewrite, block: Block, target: TableUse) -> bool:

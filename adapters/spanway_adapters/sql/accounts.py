@@ -1,6 +1,6 @@
-"""The schema is read with the source's account. Another account may reach columns that are not in it."""
+"""A policy is worked out with the source's account. Another may see more columns, or read its SQL otherwise."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from spanway.adapter import CallError
 from spanway.policy.grants import matches
@@ -8,6 +8,13 @@ from spanway_adapters.sql.schema import Relation, Schema
 from spanway_adapters.sql.scope import Restrictions
 
 Unlisted = Sequence[tuple[Relation, str]]
+
+
+def check_settings(own: Mapping[str, str], other: Mapping[str, str]) -> None:
+    """They decide which function or operator a name means, and how a rule reads a date."""
+    if differing := [name for name in own if own[name] != other[name]]:
+        message = f"This call's account has another {differing[0]} than the source's credential."
+        raise CallError("denied", message, "The operator must set both alike and restart, so that the policy holds.")
 
 
 def unlisted_columns(schema: Schema, other: Schema) -> Unlisted:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from spanway.adapter import CallError, Context, Credential, Grant, Source
-from spanway_adapters.sql.accounts import Unlisted, check_unlisted, unlisted_columns
+from spanway_adapters.sql.accounts import Unlisted, check_settings, check_unlisted, unlisted_columns
 from spanway_adapters.sql.address import locate, logged_in, tls_files
 from spanway_adapters.sql.dialects import dialect_for
 from spanway_adapters.sql.dialects.base import Connection, EngineError
@@ -23,6 +23,7 @@ from spanway_adapters.sql.settings import DatabaseSettings
 from spanway_adapters.sql.sight import Sight
 from spanway_adapters.sql.statement import Statement
 from spanway_adapters.sql.transaction import transact
+from spanway_adapters.sql.turns import turn
 from spanway_adapters.sql.watch import SchemaWatch
 
 T = TypeVar("T")
@@ -121,7 +122,8 @@ class Database:
 
     async def write(self, statements: Sequence[Statement], context: Context) -> Rows:
         work = partial(transact, statements=statements, limits=context.grant.limits)
-        return await self._run(work, statements[0], context, True)
+        async with turn(self.dialect, context):
+            return await self._run(work, statements[0], context, True)
 
     async def ask(self, question: Callable[[Connection], Awaitable[T]], credential: Credential | None) -> T:
         """For the catalog only: data is read by statements that have passed a gate."""
@@ -131,7 +133,7 @@ class Database:
     async def _run(
         self, work: Callable[[Connection], Awaitable[Rows]], statement: Statement, context: Context, writes: bool
     ) -> Rows:
-        if context.grant.mask.columns and context.credential != self.settings.credential:
+        if statement.governed and context.credential != self.settings.credential:
             await self._check_account(context)
         patience = (context.deadline - asyncio.get_running_loop().time()) * _SHARE_SPENT_QUEUED
         try:
@@ -146,9 +148,11 @@ class Database:
 
     async def _check_account(self, context: Context) -> None:
         restrictions, credential = (await self.gate(context.grant)).restrictions, context.credential
-        known = self._unlisted
+        known, catalog = self._unlisted, self.dialect.catalog
         if credential not in known:
-            seen = await self.ask(self.dialect.catalog.schema, credential)
+            own, other = [await self.ask(catalog.settings, each) for each in (self.settings.credential, credential)]
+            check_settings(own, other)
+            seen = await self.ask(catalog.schema, credential)
             known[credential] = unlisted_columns(restrictions.schema, seen)
         check_unlisted(known[credential], restrictions)
 

@@ -112,3 +112,26 @@ async def test_another_account_cannot_reach_a_masked_column_that_the_schema_lack
         reply = await client.call("db_execute", sql=f"update person set note = {unlisted} where id = 1")
         assert ("source's credential" not in reply.text) == allowed
         assert await rows(client, "select note from person") == [["copied" * allowed]]
+
+
+@pytest.mark.engines("postgresql")
+@pytest.mark.parametrize("setting", ["search_path = public, app", "timezone = 'Asia/Tokyo'"])
+async def test_an_account_that_would_read_the_policy_otherwise_is_refused(engine, setting):
+    database = engine.create("create schema app", "create table doc (rep int, n int)", "insert into doc values (3, 0)")
+    writer = account(database, "all on doc", "usage on schema app", prefix="writer")
+    database.run(f"alter role {writer['username']} set {setting}")
+    policy = {"row_rules": {"doc": "rep = :employee"}, "writes": "allow", "write_credential": writer}
+    async with as_account(database, "select on doc", **policy) as client:
+        error = await client.error("db_execute", sql="update doc set n = 1 where rep = 3")
+        assert setting.split()[0] in error["message"].lower()
+        assert await rows(client, "select n from doc") == [[0]]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_child_without_a_grant_cannot_show_a_masked_value_through_its_parent(engine):
+    database = engine.create("create table person (ssn text, note text)")
+    if int(database.rows("show server_version_num")[0][0]) >= 160000:
+        pytest.skip("A child can no longer compute a column that its parent stores")
+    database.run("create table kid (note text generated always as (lower(ssn)) stored) inherits (person)")
+    async with as_account(database, "select on person", mask={"columns": ["person.ssn"]}) as client:
+        assert (await client.error("db_query", sql="select note from person"))["code"] == "denied"

@@ -346,3 +346,13 @@ async def test_a_partition_key_cannot_be_used_to_measure_a_masked_column(engine)
         error = await client.error("db_execute", sql="update line set quantity = 2 where id = 1")
         assert "partition key" in error["message"]
         assert await affected(client, "update line set id = 2 where id = 1") == 1
+
+
+@pytest.mark.engines("postgresql", "sqlite", "mysql", "mariadb")
+async def test_a_cascade_does_not_point_out_a_masked_key(engine):
+    database = engine.create(
+        "create table person (id integer primary key, ssn integer unique)",
+        "create table claim (ssn integer, foreign key (ssn) references person (ssn) on delete cascade)",
+    )
+    async with governed(database, mask={"columns": ["person.ssn"]}, exclude=[], row_rules={}, writes="allow") as client:
+        assert "cascade" in (await client.error("db_execute", sql="delete from person where id = 1"))["message"]

@@ -103,6 +103,10 @@ class Catalog(ABC):
         """The number of rows, from the engine's statistics."""
         return None
 
+    async def settings(self, connection: Connection) -> Mapping[str, str]:
+        """Those of the session that can differ by account and change what a statement means."""
+        return {}
+
     async def powers(self, connection: Connection) -> Mapping[Power, str]:
         """What the account may do beyond reading, each in words that follow `can`."""
         return {}

@@ -23,6 +23,8 @@ class Queries:
 
     session: str
     """database, version, case_sensitive, schema: a row for each schema of the search path."""
+    settings: str = ""
+    """name, value"""
     relations: str
     """schema, name, kind, comment, definition, transactional"""
     unreadable: str = ""
@@ -123,6 +125,9 @@ class QueriedCatalog(Catalog):
             _choices(choices),
             *more,
         )
+
+    async def settings(self, connection: Connection) -> Mapping[str, str]:
+        return {row[0]: row[1] for row in await fetch(connection, self.queries.settings)}
 
     async def fingerprint(self, connection: Connection) -> object:
         return await fetch(connection, self.queries.fingerprint)

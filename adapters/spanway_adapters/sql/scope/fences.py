@@ -1,6 +1,7 @@
 """What differs between engines when a table is replaced by the part of it that a caller may see."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +75,8 @@ class Fence:
     """Holds a write's condition back until all tables are joined, where it might be tried on those of the rule."""
     census_lock: str = ""
     """Where a count before an UPDATE locks its rows, makes that lock exclusive, so that two writes cannot deadlock."""
+    write_queue: Literal["", "caller", "database"] = ""
+    """Whose writes must run one at a time."""
 
 
 _POSTGRESQL = Fence(
@@ -123,6 +126,7 @@ _MYSQL = Fence(
     chains_assignments=True,
     last_of_all=" AND RAND() < 2",
     census_lock=" FOR UPDATE",
+    write_queue="caller",  # One write locks the hidden rows that it scans, and another could find out which.
 )
 
 _MARIADB = replace(
@@ -164,6 +168,7 @@ _DUCKDB = Fence(
     shuffle="random()",
     insertion_order="rowid",
     row_id="rowid",
+    write_queue="database",  # Updates of two columns of a row do not conflict, and together can break a rule.
 )
 
 FENCES = {

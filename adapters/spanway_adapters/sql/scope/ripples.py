@@ -117,8 +117,9 @@ def _reached(rewrite: Rewrite, relation: Relation, changed: Changed) -> Iterator
 def _cascades(rewrite: Rewrite, relation: Relation, changed: Changed) -> bool:
     """A foreign key changes the rows of another table with no regard for its rule, and shows which of them it links."""
     for child, key in _reached(rewrite, relation, changed):
-        withheld = rewrite.restrictions.on(child)
-        if key.cascades and (withheld.hidden or withheld.rules or withheld.masked & set(key.columns)):
+        withheld, parent = rewrite.restrictions.on(child), rewrite.restrictions.schema.linked.get(key.target)
+        from_mask = parent and rewrite.restrictions.masked(parent) & set(key.target_columns)
+        if key.cascades and (withheld.hidden or withheld.rules or withheld.masked & set(key.columns) or from_mask):
             return True
         feeds = _computed_with_masked(rewrite.restrictions, child, key.columns)
         if key.cascades and (feeds or could_widen(rewrite, child, "update", None)):

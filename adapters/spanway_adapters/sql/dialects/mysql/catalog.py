@@ -89,6 +89,7 @@ class MySqlCatalog(QueriedCatalog):
     }
     queries = Queries(
         session="select database(), substring_index(version(), '-', 1), @@lower_case_table_names = 0, database()",
+        settings="select 'time_zone', @@time_zone",
         relations=f"""
             select table_schema, table_name,
                 if(table_type = 'VIEW', 'view', if(engine = 'MRG_MyISAM', 'virtual table', 'table')),

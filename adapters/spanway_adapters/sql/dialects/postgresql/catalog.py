@@ -94,6 +94,11 @@ class PostgresCatalog(QueriedCatalog):
             from (select) one left join unnest(current_schemas(false)) with ordinality path (name, place) on true
             order by path.place
         """,
+        settings="""
+            select 'search_path', current_schemas(false)::text
+            union all select name, current_setting(name)
+            from unnest(array['TimeZone', 'DateStyle', 'IntervalStyle', 'transform_null_equals']) name
+        """,
         relations=f"""
             select n.nspname, c.relname, {_KIND}, d.description, {_DEFINITION}, true
             from {_RELATIONS} left join pg_catalog.pg_description d
@@ -115,6 +120,7 @@ class PostgresCatalog(QueriedCatalog):
                 join pg_catalog.pg_namespace pn on pn.oid = p.relnamespace
             where c.relkind in ('r', 'p', 'f') order by i.inhseqno
         """,
+        # A table without a grant is still read through its parent, and may compute a column that it inherits.
         columns=f"""
             select n.nspname, c.relname, a.attname,
                 format_type(a.atttypid, a.atttypmod) || coalesce((
@@ -134,7 +140,8 @@ class PostgresCatalog(QueriedCatalog):
                 left join pg_catalog.pg_attrdef e on e.adrelid = c.oid and e.adnum = a.attnum
                 left join pg_catalog.pg_description d
                     on d.objoid = c.oid and d.classoid = c.tableoid and d.objsubid = a.attnum
-            where {_READABLE} and has_column_privilege(c.oid, a.attnum, 'select, insert, update')
+            where case when {_READABLE} then has_column_privilege(c.oid, a.attnum, 'select, insert, update')
+                else a.attinhcount > 0 end
             order by c.oid, a.attnum
         """,
         keys=f"""

@@ -230,3 +230,35 @@ async def test_a_caller_cannot_supply_a_column_that_a_rule_has_lost(engine):
         assert await rows(client, sql) == [[1]]
         database.run("alter table doc rename column own to holder")
         assert (await client.error("db_query", sql=sql))["code"] in ("denied", "unavailable")
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize(
+    "policy", [{"exclude": ["log"]}, {"mask": {"columns": ["log.line"]}}, {"row_rules": {"log": "line = 'other'"}}]
+)
+async def test_a_trusted_full_text_table_cannot_be_called_round_its_own_restrictions(engine, policy):
+    database = engine.create("create virtual table log using fts5(line)", "insert into log values ('secret')")
+    policy = {"mask": {}, "exclude": [], "row_rules": {}, **policy}
+    async with governed(database, trusted=["log"], **policy) as client:
+        assert (await client.error("db_query", sql="select * from log('secret')"))["code"] == "denied"
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_full_text_table_cannot_show_anothers_storage_or_the_catalog(engine):
+    database = engine.create(
+        "create virtual table doc using fts5(body)",
+        "create virtual table stored using fts5(c0, content=doc_content, content_rowid=id)",
+        "create virtual table listed using fts5(sql, content='sqlite_master')",
+    )
+    async with governed(database, mask={}, exclude=["doc"], row_rules={}) as client:
+        for table in ("stored", "listed"):
+            assert "trusted" in (await client.error("db_query", sql=f"select * from {table}"))["hint"]
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_formula_is_not_taken_for_that_of_a_column_in_another_case(engine):
+    database = engine.create(
+        'create table t (id integer primary key, pin text, "É" as (pin), "é" as (id))', "insert into t values (1, '7')"
+    )
+    async with governed(database, mask={"columns": ["t.pin"]}, exclude=[], row_rules={}) as client:
+        assert await rows(client, "select * from t") == [[1, "***", "***", 1]]

@@ -67,6 +67,11 @@ class Lineage:
         inner = self.sources(view)
         return any(each in tables for each in inner) or any(self._sources_of(each) is None for each in (view, *inner))
 
+    def named_by(self, virtual_table: Relation) -> list[Relation]:
+        """What its definition may name, as the `content` of a full-text table."""
+        others = (each for each in self._schema.relations.values() if each is not virtual_table)
+        return [each for each in others if mentions(virtual_table.definition, each.name)]
+
     def _sources_of(self, relation: Relation) -> Sequence[Relation] | None:
         if relation.key not in self._sources:
             self._sources[relation.key] = self._read_sources(relation)
@@ -74,8 +79,7 @@ class Lineage:
 
     def _read_sources(self, relation: Relation) -> Sequence[Relation] | None:
         if relation.kind == "virtual table":
-            others = (each for each in self._schema.listed if each is not relation)
-            return [each for each in others if mentions(relation.definition, each.name)]
+            return self.named_by(relation)
         if relation.kind not in ("view", "materialized view"):
             return ()
         try:

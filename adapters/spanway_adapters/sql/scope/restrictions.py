@@ -19,7 +19,7 @@ from spanway_adapters.sql.scope.lineage import Lineage
 from spanway_adapters.sql.scope.names import Names, may_read, mentions
 from spanway_adapters.sql.scope.seeks import sorts_alike
 
-_CATALOG_MODULE = re.compile(r"using\W+(dbstat|sqlite_)", re.IGNORECASE)
+_READS_CATALOG = re.compile(r"(using|content)\W+(dbstat|sqlite_|pragma_)", re.IGNORECASE)
 _SQLITE_TABLE_FUNCTIONS = words("json_each json_tree jsonb_each jsonb_tree generate_series")
 _EVERY_ROW = "1 = 1"
 
@@ -205,10 +205,8 @@ class Restrictions:
 
     def _draws_on_governed(self, relation: Relation) -> bool:
         if relation.kind == "virtual table":
-            others = [each for each in self.schema.listed if each is not relation]
-            named = [each for each in others if mentions(relation.definition, each.name)]
-            opaque = not relation.definition or _CATALOG_MODULE.search(relation.definition)
-            return bool(opaque) or not all(map(self._is_open, named))
+            opaque = not relation.definition or _READS_CATALOG.search(relation.definition)
+            return bool(opaque) or not all(map(self._is_open, self.lineage.named_by(relation)))
         if relation.kind not in ("view", "materialized view"):
             return False
         try:
@@ -234,6 +232,8 @@ class Restrictions:
         for call in outline.calls if self.guard.grammar.dialect == "sqlite" else ():
             name = call.parts[-1].name
             is_builtin = name in _SQLITE_TABLE_FUNCTIONS and not any(self.names.look_up([name]))
-            if call.is_table and not is_builtin and not self.trusts([name]):
+            # A call gets no stand-in, so trust is not enough for a table with restrictions of its own.
+            is_free = self.trusts([name]) and not any(map(self.on, self.names.look_up([name])))
+            if call.is_table and not (is_builtin or is_free):
                 return name
         return None

@@ -9,6 +9,7 @@ from typing import ClassVar
 from spanway_adapters.sql.dialects.base import Connection, EngineError
 from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, Table, fetch
 from spanway_adapters.sql.dialects.sqlite.declarations import Declaration, declarations
+from spanway_adapters.sql.guard.tokens import lower
 from spanway_adapters.sql.schema import Schema, ValueKind
 
 _OWN = r"m.type in ('table', 'view') and m.name not like 'sqlite\_%' escape '\'"
@@ -116,7 +117,7 @@ class SqliteCatalog(QueriedCatalog):
                 with contextlib.suppress(EngineError):
                     rows += await fetch(connection, _COLUMNS.format(which="m.name = :name"), relation)
         declared = {name: declarations(text) for name, text in await fetch(connection, _DECLARING)}
-        extras = (declared.get(row[1], {}).get(row[2].casefold(), Declaration()) for row in rows)
+        extras = (declared.get(row[1], {}).get(lower(row[2]), Declaration()) for row in rows)
         return [
             [*row[:6], extra.formula if row[7] else row[6], *row[7:], extra.collation, extra.collated_in_key]
             for row, extra in zip(rows, extras, strict=True)

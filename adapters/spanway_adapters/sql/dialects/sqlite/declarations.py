@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import SQLITE
-from spanway_adapters.sql.guard.tokens import Token, nest, scan, split, tokenize, walk
+from spanway_adapters.sql.guard.tokens import Token, lower, nest, scan, split, tokenize, walk
 
 
 @dataclass
@@ -18,7 +18,7 @@ class Declaration:
 
 
 def declarations(create_table: str) -> dict[str, Declaration]:
-    """By the name of their column, in folded case. Empty if the text cannot be read."""
+    """By the name of their column, in lower case. Empty if the text cannot be read."""
     try:
         shape, literals = scan(create_table, SQLITE)
         tokens = tokenize(shape, SQLITE)
@@ -30,11 +30,11 @@ def declarations(create_table: str) -> dict[str, Declaration]:
         for word, following in pairwise(definition):
             if (word.keyword, following.keyword) == ("as", "("):
                 inside = (token for token in tokens if following.index < token.index < following.last)
-                found[definition[0].spelling.casefold()].formula = "".join(
+                found[lower(definition[0].spelling)].formula = "".join(
                     each.gap + literals.get(each.index, each.text) for each in inside
                 )
             elif word.keyword == "collate":
-                found[definition[0].spelling.casefold()].collation = (
+                found[lower(definition[0].spelling)].collation = (
                     following.name or literals[following.index][1:-1].lower()
                 )
             elif (word.keyword, following.keyword) == ("key", "("):
@@ -47,4 +47,4 @@ def _collated(key: Token) -> Iterator[str]:
     """Every word in those parts of a key that name a collation, since a column may stand in brackets or quotes."""
     for part in split(key.inside):
         if any(token.keyword == "collate" for token in walk(part)):
-            yield from (token.spelling.casefold() for token in walk(part))
+            yield from (lower(token.spelling) for token in walk(part))

@@ -122,7 +122,7 @@ class Database:
 
     async def write(self, statements: Sequence[Statement], context: Context) -> Rows:
         work = partial(transact, statements=statements, limits=context.grant.limits)
-        async with turn(self.dialect, context):
+        async with turn(await self.gate(context.grant), context):
             return await self._run(work, statements[0], context, True)
 
     async def ask(self, question: Callable[[Connection], Awaitable[T]], credential: Credential | None) -> T:

@@ -4,16 +4,15 @@ import asyncio
 from weakref import WeakValueDictionary
 
 from spanway.adapter import Context
-from spanway_adapters.sql.dialects.base import Dialect
-from spanway_adapters.sql.scope.fences import FENCES
+from spanway_adapters.sql.gate import Gate
 
 _LOCKS: WeakValueDictionary[tuple[object, ...], asyncio.Lock] = WeakValueDictionary()
 """For the whole process, since several sources can name one database."""
 
 
-def turn(dialect: Dialect, context: Context) -> asyncio.Lock:
+def turn(gate: Gate, context: Context) -> asyncio.Lock:
     """What a write must hold. Where it need not wait, that is a lock of its own."""
-    queue, url = FENCES[dialect.name].write_queue, dialect.url
+    queue, url = gate.restrictions.fence.write_queue, gate.dialect.url
     if not queue or not context.grant.row_rules:
         return asyncio.Lock()
     key = (url.host, url.port, url.database, context.caller.name if queue == "caller" else None)

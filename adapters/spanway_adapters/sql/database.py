@@ -12,7 +12,7 @@ from spanway_adapters.sql.accounts import Unlisted, check_settings, check_unlist
 from spanway_adapters.sql.address import locate, logged_in, tls_files
 from spanway_adapters.sql.dialects import dialect_for
 from spanway_adapters.sql.dialects.base import Connection, EngineError
-from spanway_adapters.sql.failures import explained, with_masks, withheld
+from spanway_adapters.sql.failures import explained, unquoted, with_masks, withheld
 from spanway_adapters.sql.gate import Gate
 from spanway_adapters.sql.guard import Guard
 from spanway_adapters.sql.pool import Pool
@@ -143,6 +143,8 @@ class Database:
                 await self._watch.recheck()
             elif statement.confinement and error.fault not in ("login", "unreachable"):
                 raise withheld(error, statement.confinement) from None
+            if statement.exempt and error.fault not in ("login", "unreachable"):
+                raise unquoted(error) from None
             sight = (await self.gate(context.grant)).sight
             raise with_masks(explained(error, self.dialect, sight, statement.text), statement.masked) from None
 

@@ -48,6 +48,12 @@ def withheld(error: EngineError, confinement: Confinement) -> CallError:
     return CallError(code, _WITHOUT_DETAILS[error.fault], hint)
 
 
+def unquoted(error: EngineError) -> CallError:
+    """For a trusted named query, whose caller may have its result and nothing else of what it met."""
+    code, hint = _ANSWERS.get(error.fault, ("invalid_arguments", "Check the arguments."))
+    return CallError(code, "The query failed, and the policy withholds the database's message.", hint)
+
+
 def outside_rule(confinement: Confinement) -> CallError:
     """One answer for a broken rule and a broken constraint, since the difference would tell of hidden rows."""
     rule = ", or would leave a row outside its row rule" if confinement.census else ""

@@ -1,7 +1,7 @@
 """The choke point: every statement that touches data is admitted here, whoever wrote it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from spanway.adapter import CallError, Claims
@@ -41,7 +41,7 @@ class Gate:
     def read(self, sql: str, values: Values, claims: Claims, author: Author = "caller") -> Statement:
         if self._unguarded(author):
             return Statement.own(sql, values)
-        return self._statement(self._admit(sql, values, claims, author, "read"))
+        return self._marked(self._statement(self._admit(sql, values, claims, author, "read")), author)
 
     def explain(self, sql: str, values: Values, claims: Claims) -> Statement:
         return self._statement(self._admit(sql, values, claims, "caller", "explain")).after(self.dialect.explain)
@@ -55,7 +55,11 @@ class Gate:
         census = self._statement(admitted.census) if admitted.census else None
         confinement = Confinement(admitted.confined, census, admitted.verb == "insert") if admitted.confined else None
         counting = self._statement(admitted.counting, confinement) if admitted.counting else None
-        return Write(self._statement(admitted, confinement), counting)
+        statement = self._marked(self._statement(admitted, confinement), author)
+        return Write(statement, counting and self._marked(counting, author))
+
+    def _marked(self, statement: Statement, author: Author) -> Statement:
+        return replace(statement, exempt=True) if author == "trusted" and statement.governed else statement
 
     def _unguarded(self, author: Author) -> bool:
         """The guard knows only the standard's grammar of other engines, and SQLAlchemy writes their own."""

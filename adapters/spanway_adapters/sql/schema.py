@@ -63,6 +63,8 @@ class Relation:
     transactional: bool = True
     settles_conflicts: bool = False
     """A write that clashes with a key may do something other than fail, as under SQLite's ON CONFLICT REPLACE."""
+    diverts_inserts: bool = False
+    """A trigger or a rewrite rule may store a new row where the relation shows it, yet leave it out of the count."""
     index_texts: tuple[tuple[str, str], ...] = ()
     """The indexes that could decide the order of unsorted rows: a name, and SQL that names one or more of its
     columns, or is empty when the engine does not say. A partition key is listed too, without a name."""

@@ -37,6 +37,8 @@ class Statement:
     """The schema that it was judged by, if a change to that could make it reach what the policy withholds."""
     governed: bool = False
     """Its caller is under a policy that withholds something."""
+    exempt: bool = False
+    """It runs without that policy, so its errors could quote anything."""
 
     @classmethod
     def own(cls, sql: str, values: Values | None = None) -> Self:

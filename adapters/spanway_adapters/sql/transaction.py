@@ -43,7 +43,10 @@ async def _attempt(connection: Connection, statements: Sequence[Statement], limi
             if confinement and census and await _count(connection, census) != before + affected * confinement.inserts:
                 raise outside_rule(confinement)
             check_affected(affected if rows.affected >= 0 else None, limits)
-        await _commit(connection)
+        if confinement and census and confinement.inserts and not affected:
+            await _roll_back(connection)  # A trigger may have stored a row that neither count has seen.
+        else:
+            await _commit(connection)
     except BaseException:
         await _roll_back(connection)
         raise

@@ -365,3 +365,53 @@ async def test_an_insert_cannot_try_where_hidden_rows_are_stored(engine):
             taken, free = [await client.error("db_execute", sql=f"insert into {head} values ({n}, 3)") for n in (2, 9)]
             assert taken == free
         assert await affected(client, "insert into visit (rep) values (3)") == 1
+
+
+_NOTE = "create table note (id integer, rep integer)"
+_ROUTE = """create function route() returns trigger language plpgsql
+    as 'begin insert into {} values (new.*); return null; end'"""
+
+
+@pytest.mark.engines("postgresql")
+@pytest.mark.parametrize(
+    "routing",
+    [
+        "create trigger t before insert on note for each row when (new.id > 1) execute function route()",
+        "create rule r as on insert to note where new.id > 1 do instead insert into later values (new.*)",
+    ],
+)
+async def test_an_insert_that_the_database_redirects_is_refused(engine, routing):
+    database = shop(engine, _NOTE, "create table later () inherits (note)", _ROUTE.format("later"))
+    rules = dict.fromkeys(("note", "later"), "rep = :employee")
+    async with governed(database, writes="allow", row_rules=rules) as client:
+        assert await affected(client, "insert into note values (0, 3)") == 1
+        database.run(routing)
+        error = await client.error("db_execute", sql="insert into note values (1, 3), (2, 4)")
+        assert "redirects" in error["message"]
+        assert await affected(client, "insert into later values (2, 3)") == 1
+    assert database.rows("select rep from note") == [[3], [3]]
+
+
+@pytest.mark.engines("postgresql", "sqlite")
+async def test_a_views_trigger_stores_no_row_outside_the_rule(engine):
+    trigger = "create trigger t instead of insert on notes for each row"
+    routing = [f"{trigger} begin insert into note values (new.id, new.rep); end"]
+    if engine.name == "postgresql":
+        routing = [_ROUTE.format("note"), f"{trigger} execute function route()"]
+    database = shop(engine, _NOTE, "create view notes as select * from note", *routing)
+    policy = {"exclude": ["note"], "trusted": ["notes"], "row_rules": {"notes": "rep = :employee"}}
+    async with governed(database, writes="allow", **policy) as client:
+        await client.call("db_execute", sql="insert into notes values (1, 4)")
+    assert database.rows("select * from note") == []
+
+
+@pytest.mark.engines("duckdb")
+async def test_a_column_may_be_called_columns(engine):
+    database = shop(engine, 'alter table invoice add "columns" integer')
+    async with governed(database, writes="allow") as client:
+        assert await affected(client, 'update invoice set "columns" = 2 where id = 1') == 1
+        for sql in (
+            "update invoice set memo = 'a' where columns('id') = 1",
+            "delete from invoice where \"columns\"('id') = 1",
+        ):
+            assert (await client.error("db_execute", sql=sql))["code"] == "denied"

@@ -87,10 +87,10 @@ class Lineage:
             functions = self._guard.routines.check(outline)
         except CallError:
             return None
-        own = [each for each in functions if not each.builtin and each.reach is not Reach.PURE]
+        calls_own = any(not each.builtin and each.reach is not Reach.PURE for each in functions)
         meanings = {use: self._meanings(use, relation) for use in outline.tables}
         lost = any(not (found or use.cte) for use, found in meanings.items())
-        if lost or outline.reports or not all(self._trusts(each.labels) for each in own):
+        if lost or outline.reports or calls_own:
             return None
         called = (self._names.candidates(call.parts) for call in outline.calls if call.is_table)
         return [each for found in (*meanings.values(), *called) for each in found]

@@ -130,4 +130,5 @@ def _names_indirectly(tokens: Tokens, position: int, dialect: str) -> bool:
     token, previous = tokens[position], at(tokens, position - 1).keyword
     counts = at(tokens, position - 2).keyword == "count"
     stars = token.keyword == "*" and previous in _BEFORE_A_VALUE and not counts
-    return dialect == "duckdb" and (stars or token.name in ("columns", "unpack") or "#" in token.keyword)
+    by_pattern = token.name in ("columns", "unpack") and at(tokens, position + 1).keyword == "("
+    return dialect == "duckdb" and (stars or by_pattern or "#" in token.keyword)

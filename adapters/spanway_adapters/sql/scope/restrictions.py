@@ -168,6 +168,13 @@ class Restrictions:
     def ruled(self) -> list[Relation]:
         return [self.schema.relations[name] for name in self._rules]
 
+    def rule_passed_by(self, relation: Relation) -> Relation | None:
+        """For a table or view that the operator gave no rule, a ruled one whose rows it may hold or show."""
+        if relation.key in self._rules or relation.kind == "virtual table":
+            return None
+        kin, may_draw_on = self.lineage.kin, self.lineage.may_draw_on
+        return next((each for each in self.ruled if each in kin(relation) or may_draw_on(relation, kin(each))), None)
+
     def labelled(self, label: str) -> list[Relation]:
         """The relations that a key of `row_rules` means. Letter case matters only where it tells two apart."""
         alike = self._by_label.get(label.casefold(), [])
@@ -225,15 +232,27 @@ class Restrictions:
         return not self.on(relation) and not self.reaches_round(relation)
 
     def admits(self, function: Use) -> bool:
-        return function.reach is Reach.PURE or self.trusts(function.labels)
+        if function.reach is Reach.PURE:
+            return True
+        name, *qualified = function.labels
+        if function.builtin:
+            return self._trusts_builtin(name)
+        in_path = not qualified or any(f"{schema}.{name}" in qualified for schema in self.schema.search_path)
+        return self.trusts(function.labels if in_path else qualified)
+
+    def _trusts_builtin(self, name: str) -> bool:
+        """Only by its name, since a glob that is meant for views must not open a catalog."""
+        return name.casefold() in map(str.casefold, self._trusted)
 
     def table_called(self, outline: Outline) -> str | None:
         """Where a table may stand, SQLite takes `name(...)` for the table of that name, whatever function shares it."""
         for call in outline.calls if self.guard.grammar.dialect == "sqlite" else ():
             name = call.parts[-1].name
-            is_builtin = name in _SQLITE_TABLE_FUNCTIONS and not any(self.names.look_up([name]))
-            # A call gets no stand-in, so trust is not enough for a table with restrictions of its own.
-            is_free = self.trusts([name]) and not any(map(self.on, self.names.look_up([name])))
-            if call.is_table and not (is_builtin or is_free):
+            if tables := list(self.names.look_up([name])):
+                # A call gets no stand-in, so trust is not enough for a table with restrictions of its own.
+                is_free = self.trusts([name]) and not any(map(self.on, tables))
+            else:
+                is_free = name in _SQLITE_TABLE_FUNCTIONS or self._trusts_builtin(name)
+            if call.is_table and not is_free:
                 return name
         return None

@@ -17,6 +17,9 @@ from spanway_adapters.sql.scope.widening import Changed, could_widen
 def check_ripples(rewrite: Rewrite, relation: Relation) -> None:
     outline, label = rewrite.outline, relation.label
     if rewrite.restrictions.trusts(relation.labels):
+        if rewrite.restrictions.rule_passed_by(relation):
+            message = f"A write to {label} could change rows that the policy withholds."
+            raise CallError("denied", message, f"The operator can allow it by giving {label} a row rule of its own.")
         return
     changed = _changed(rewrite, relation)
     if relation.kind == "view":

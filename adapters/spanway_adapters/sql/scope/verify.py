@@ -74,6 +74,9 @@ def gaps(restrictions: Restrictions) -> Iterator[Finding]:
         for text in restrictions.on(relation).rules:
             doubts = _doubts(compile_rule(text, relation, restrictions), relation, restrictions)
             yield from (Finding("warning", relation.label, doubt, ("row_rules",)) for doubt in doubts)
+    for relation in restrictions.schema.relations.values():
+        if restrictions.trusts(relation.labels) and not restrictions.hidden(relation):
+            yield from _through_trust(relation, restrictions)
     for relation in restrictions.schema.listed if restrictions.apply else ():
         if not restrictions.hidden(relation) and not restrictions.shows(relation):
             message = "It could show data that the policy withholds. To offer it all the same, list it under trusted."
@@ -108,6 +111,17 @@ def _may_fail(outline: Outline) -> bool:
     return any(token.keyword == "/" for token in tokens) or any(
         (value.name or value.kind == "symbol") and to.name not in ("text", "varchar") for value, to in casts
     )
+
+
+def _through_trust(relation: Relation, restrictions: Restrictions) -> Iterator[Finding]:
+    if relation.kind in ("table", "partition") and (ruled := restrictions.rule_passed_by(relation)):
+        message = f"It is trusted and has no row rule, so it shows rows that the rule of {ruled.label} hides."
+        yield Finding("warning", relation.label, f"{message} Give it that rule too.", ("row_rules",))
+    shown = {column.name for column in relation.columns} - restrictions.masked(relation)
+    for source in restrictions.lineage.sources(relation):
+        for name in sorted(shown & restrictions.masked(source)):
+            message = f"It is trusted, and may show {source.label}.{name}, which is masked. Mask it too."
+            yield Finding("warning", f"{relation.label}.{name}", message, ("mask", "columns"))
 
 
 def _through_foreign_keys(relation: Relation, restrictions: Restrictions) -> Iterator[Finding]:

@@ -41,9 +41,18 @@ def govern_write(rewrite: Rewrite, target: TableUse) -> tuple[Template | None, s
             _narrow(rewrite, outline.written, target, rule, picks_first)
     if not rule or outline.verb == "delete":
         return None, relation.label
+    if outline.verb == "insert":
+        _check_countable(rewrite, relation)
     lock = rewrite.fence.census_lock if outline.verb == "update" else ""
     census = [f"SELECT count(*) FROM {restrictions.names.qualified(relation)} WHERE ", *rule, lock]
     return Template(joined(census)), relation.label
+
+
+def _check_countable(rewrite: Rewrite, relation: Relation) -> None:
+    """The census is held against the number of rows that the engine reports."""
+    if any(each.diverts_inserts for each in (relation, *rewrite.restrictions.lineage.sources(relation))):
+        message = f"The database redirects the new rows of {relation.label}, so they cannot be held to its row rule."
+        raise CallError("denied", message, "Insert into the table that stores them, or ask for a trusted named query.")
 
 
 def _forbid_replacing(rewrite: Rewrite, relation: Relation) -> None:

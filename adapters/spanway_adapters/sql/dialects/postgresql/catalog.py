@@ -1,12 +1,13 @@
 """PostgreSQL's catalog."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import ClassVar
 
 from spanway_adapters.sql.dialects.base import Connection, Power
 from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, fetch
 from spanway_adapters.sql.guard.vocabulary import LOOKUP_TYPES
-from spanway_adapters.sql.schema import ValueKind
+from spanway_adapters.sql.schema import Name, Relation, Schema, ValueKind
 
 _OWN_SCHEMA = "n.nspname !~ '^pg_' and n.nspname <> 'information_schema'"
 _RELATIONS = "pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace"
@@ -34,6 +35,7 @@ _VERSIONS = " union all ".join(
         "pg_inherits": "true",
         "pg_type": "oid >= 16384 and typrelid = 0 and typelem = 0",
         **dict.fromkeys(("pg_constraint", "pg_enum", "pg_operator", "pg_proc", "pg_rewrite"), "oid >= 16384"),
+        "pg_trigger": "not tgisinternal",
     }.items()
 )
 
@@ -66,6 +68,13 @@ _POWERS = f"""
             ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program', 'pg_signal_backend')),
         (select count(*) from {_RELATIONS} where c.relkind in ('r', 'p', 'f') and not c.relispartition and {_OWN_SCHEMA}
             and (has_any_column_privilege(c.oid, 'insert, update') or has_table_privilege(c.oid, 'delete, truncate')))
+"""
+# The three lowest bits of tgtype stand for FOR EACH ROW, BEFORE and INSERT.
+_DIVERTING = f"""
+    select n.nspname, c.relname from {_RELATIONS}
+    where c.oid in (select ev_class from pg_catalog.pg_rewrite where ev_type = '3' and is_instead)
+        or c.relkind = 'r' and c.oid in (select inhparent from pg_catalog.pg_inherits)
+            and c.oid in (select tgrelid from pg_catalog.pg_trigger where tgtype & 7 = 7)
 """
 # An index on the whole row names none of its columns.
 _INDEX_TEXT = "case when strpos(pg_get_indexdef(i.indexrelid), '.*') = 0 then pg_get_indexdef(i.indexrelid) end"
@@ -186,6 +195,17 @@ class PostgresCatalog(QueriedCatalog):
                 and (oid = {_THE_RELATION} or oid in (select relid from pg_partition_tree({_THE_RELATION})))
         """,
     )
+
+    async def schema(self, connection: Connection) -> Schema:
+        schema, diverting = await super().schema(connection), set(map(tuple, await fetch(connection, _DIVERTING)))
+
+        def marked(relations: Mapping[Name, Relation]) -> Mapping[Name, Relation]:
+            return {
+                key: replace(each, diverts_inserts=True) if key in diverting else each
+                for key, each in relations.items()
+            }
+
+        return replace(schema, relations=marked(schema.relations), unreadable=marked(schema.unreadable))
 
     async def powers(self, connection: Connection) -> Mapping[Power, str]:
         [[superuser, roles, writable]] = await fetch(connection, _POWERS)

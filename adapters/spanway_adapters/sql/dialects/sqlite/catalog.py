@@ -104,7 +104,9 @@ class SqliteCatalog(QueriedCatalog):
     async def schema(self, connection: Connection) -> Schema:
         schema, settling = await super().schema(connection), {name for [name] in await fetch(connection, _ON_CONFLICT)}
         relations = {
-            key: replace(each, settles_conflicts=True) if each.name in settling or each.kind != "table" else each
+            key: replace(each, settles_conflicts=True, diverts_inserts=each.kind == "view")
+            if each.name in settling or each.kind != "table"
+            else each
             for key, each in schema.relations.items()
         }
         return replace(schema, relations=relations)

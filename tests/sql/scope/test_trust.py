@@ -1,0 +1,94 @@
+"""`trusted` gives away what the operator named, and no more."""
+
+import pytest
+
+from tests.sql.scope.shop import POLICY, RULES, affected, governed, rows, shop
+from tests.sql.scope.test_verify import verified
+
+
+@pytest.mark.engines("postgresql", "mysql", "mariadb")
+async def test_a_view_takes_no_writes_past_its_tables_rule(engine):
+    database = shop(engine, "create view land as select id, country, rep_id from customer")
+    moved = "update land set country = 'NO' where id in (1, 5)"
+    async with governed(database, writes="allow", trusted=["land"]) as client:
+        assert await rows(client, "select count(*) from land") == [[6]]
+        for sql in (moved, "delete from land where id = 5"):
+            assert "row rule of its own" in (await client.error("db_execute", sql=sql))["hint"]
+    rules = RULES | {"land": RULES["customer"]}
+    async with governed(database, writes="allow", trusted=["land"], row_rules=rules) as client:
+        assert await affected(client, moved) == 1
+    assert database.rows("select id from customer where country = 'NO'") == [[1]]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_partition_without_its_parents_rule_is_reported_and_takes_no_writes(engine):
+    database = engine.create(
+        "create table sale (id int, rep int) partition by range (id)",
+        "create table sale_1 partition of sale default",
+        "insert into sale values (1, 4)",
+    )
+    policy = {"mask": {}, "exclude": [], "row_rules": {"sale": "rep = :employee"}}
+    async with governed(database, writes="allow", trusted=["sale*"], **policy) as client:
+        assert (await client.error("db_execute", sql="delete from sale_1 where id = 1"))["code"] == "denied"
+        assert await affected(client, "insert into sale values (2, 3)") == 1
+    assert [each.subject for each in await verified(database, policy, trusted=["sale*"])] == ["sale_1"]
+
+
+@pytest.mark.engines("mariadb", "postgresql")
+async def test_a_view_of_a_masked_column_is_reported(engine):
+    database = shop(
+        engine,
+        "alter table supplier add prefix varchar(9) generated always as (substr(phone, 1, 9)) stored",
+        "create view firm as select * from supplier",
+    )
+    assert [each.subject for each in await verified(database, POLICY, trusted=["firm"])] == ["firm.prefix"]
+
+
+@pytest.mark.engines("postgresql", "mariadb")
+async def test_a_function_may_read_the_table_that_grants_access(engine):
+    body = "exists (select 1 from member where who = w and item = i)"
+    ending = (
+        f"stable language sql as 'select {body}'" if engine.name == "postgresql" else f"reads sql data return {body}"
+    )
+    database = shop(
+        engine,
+        "create table member (who integer, item integer)",
+        f"create function belongs(w integer, i integer) returns boolean {ending}",
+        "create view access as select id from supplier where belongs(3, id)",
+    )
+    rules = {"product": "supplier_id in (select id from access)"}
+    async with governed(database, writes="allow", trusted=["belongs"], row_rules=rules) as client:
+        assert "which rows" in (await client.error("db_execute", sql="insert into member values (3, 1)"))["message"]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_bare_name_trusts_no_function_outside_the_search_path(engine):
+    function = "create function {}.total() returns int stable language sql as 'select 1'"
+    database = shop(engine, "create schema hr", function.format("public"), function.format("hr"))
+    async with governed(database, trusted=["total"]) as client:
+        assert await rows(client, "select total(), public.total()") == [[1, 1]]
+        assert (await client.error("db_query", sql="select hr.total()"))["code"] == "denied"
+    async with governed(database, trusted=["hr.total"]) as client:
+        assert await rows(client, "select hr.total()") == [[1]]
+
+
+@pytest.mark.engines("sqlite", "duckdb")
+async def test_a_glob_trusts_no_built_in(engine):
+    database, sql = shop(engine), "select name from pragma_table_info('payroll')"
+    async with governed(database, trusted=["*_info"]) as client:
+        assert (await client.error("db_query", sql=sql))["code"] == "denied"
+    async with governed(database, trusted=["pragma_table_info"]) as client:
+        assert await rows(client, sql) == [["id"], ["person"]]
+
+
+async def test_the_error_of_a_named_query_quotes_no_row(engine):
+    database = shop(engine, "create unique index one_each on customer (country, email)")
+    cast = "json_extract('1', memo)" if engine.name in ("sqlite", "mysql", "mariadb") else "cast(memo as integer)"
+    queries = {
+        "move": {"sql": "update customer set country = 'UK' where id = 2", "trusted": True},
+        "tally": {"sql": f"select sum({cast}) from invoice where id = 5", "trusted": True},
+    }
+    database.run("update customer set email = 'a-canary' where id = 2")
+    async with governed(database, writes="allow", queries=queries) as client:
+        assert "withholds" in (await client.error("db_move"))["message"]
+        assert "canary" not in (await client.call("db_tally")).text

@@ -235,6 +235,10 @@ class Adapter(ABC, Generic[S]):
         the login: then the other sources serve and this is tried again.
         """
 
+    async def rediscover(self) -> Inventory | None:
+        """Asked before an edited config is refused, by a source that may have changed without noticing yet."""
+        return None
+
     async def verify(self, policy: Policy) -> Sequence[Finding]:
         """Raise ConfigError if the source's or a role's `mask`, `row_rules` or credentials cannot be applied.
 

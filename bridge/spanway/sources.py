@@ -145,7 +145,13 @@ async def _discover(loaded: Loaded, attempt: Attempt, *, again: bool = False) ->
         attempt.inventory = None
     try:
         inventory = known or await _inventory(loaded, attempt.adapter)
-        attempt.findings = await verify(loaded, attempt.adapter, inventory)
+        try:
+            attempt.findings = await verify(loaded, attempt.adapter, inventory)
+        except ConfigError:
+            # A policy is often edited right after the migration that it is about.
+            if not known or (fresh := await attempt.adapter.rediscover()) is None:
+                raise
+            inventory, attempt.findings = fresh, await verify(loaded, attempt.adapter, fresh)
     except SpanwayError as error:
         attempt.inventory, attempt.trouble = None, error
     except Exception as error:

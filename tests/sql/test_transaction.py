@@ -29,7 +29,8 @@ async def test_a_write_cancelled_during_its_commit_reports_the_outcome(engine):
     connection = await dialect_for(url, {}, DatabaseSettings(database=database.url)).connect(url, writes=True)
     with engine.connect(database.name) as holder:
         holder.execute("select pg_advisory_lock(1)")
-        write = asyncio.create_task(transact(connection, [Statement(("insert into t values (1)",))], Limits()))
+        statements = [Statement(("insert into t values (1)",))]
+        write = asyncio.create_task(transact(connection, statements, Limits(), lambda: asyncio.sleep(0)))
         await until(lambda: "COMMIT" in database.sessions())
         write.cancel()
         await asyncio.sleep(0.05)

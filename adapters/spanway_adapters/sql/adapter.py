@@ -7,7 +7,7 @@ from typing import Literal
 from spanway.adapter import Adapter, ConfigError, Credential, Finding, Grant, Inventory, Policy, Source
 from spanway_adapters.sql import describing
 from spanway_adapters.sql.database import Database
-from spanway_adapters.sql.inventory import inventory_of, title_of
+from spanway_adapters.sql.inventory import GENERAL_TOOLS, inventory_of, title_of
 from spanway_adapters.sql.settings import DatabaseSettings
 from spanway_adapters.sql.tools.named import NamedQueryTool, prepared
 from spanway_adapters.sql.trials import verify_restrictions
@@ -21,7 +21,7 @@ class SqlAdapter(Adapter[DatabaseSettings]):
 
     async def _opened(self) -> Database:
         if self._database is None:
-            database = await asyncio.to_thread(Database, self.source)  # It imports a driver.
+            database = await asyncio.to_thread(Database, self.source, GENERAL_TOOLS)  # It imports a driver.
             _verify_credentials(self.source.settings, database)
             self._database = self._database or database
         return self._database
@@ -33,6 +33,10 @@ class SqlAdapter(Adapter[DatabaseSettings]):
         if self._named is None:
             self._named = await prepared(database)
         return await asyncio.to_thread(inventory_of, database, schema, self._named)
+
+    async def rediscover(self) -> Inventory:
+        await (await self._opened()).recheck(at_any_cost=True)
+        return await self.discover()
 
     async def verify(self, policy: Policy) -> Sequence[Finding]:
         database = await self._opened()

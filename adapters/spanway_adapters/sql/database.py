@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+import math
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from spanway.adapter import CallError, Context, Credential, Grant, Source
+from spanway.policy.grants import matches
 from spanway_adapters.sql.accounts import Unlisted, check_settings, check_unlisted, unlisted_columns
 from spanway_adapters.sql.address import locate, logged_in, tls_files
 from spanway_adapters.sql.dialects import dialect_for
@@ -34,12 +36,14 @@ _SHARE_SPENT_QUEUED = 0.8
 _UNNOTICED_SECONDS = 0.02
 _MOST_GATES = 256
 _FAULTS_OF_A_RULE = ("no table", "no column", "malformed", "bad value", "denied", "other")
+_FAULTS_OF_A_SERVER = ("login", "unreachable", "lost", "busy")
 
 
 class Database:
     """Making it reads no more than files. Its methods raise CallError."""
 
-    def __init__(self, source: Source[DatabaseSettings]) -> None:
+    def __init__(self, source: Source[DatabaseSettings], general_tools: Sequence[str] = ()) -> None:
+        """`general_tools` are what an `exclude` may name apart from tables and named queries."""
         self.settings = settings = source.settings
         url, tls = locate(settings.database, source.folder), tls_files(settings.tls, source.folder)
         self.dialect = dialect_for(url, tls, settings)
@@ -50,6 +54,7 @@ class Database:
         self._gates: dict[Grant, Gate] = {}
         self._unlisted: dict[Credential | None, Unlisted] = {}
         self._timer: asyncio.TimerHandle | None = None
+        self._tool_names = [*general_tools, *settings.queries]
 
     async def outline(self) -> Schema:
         """The schema as far as it is known: a large one has only its names at first."""
@@ -57,23 +62,36 @@ class Database:
         with self._explaining():
             return await self._watch.latest()
 
-    async def recheck(self) -> None:
+    async def recheck(self, *, at_any_cost: bool = False) -> None:
         """Look for a change of schema now, unless that is costly and was done lately."""
-        await self._watch.recheck()
+        await (self._watch.recheck(math.inf) if at_any_cost else self._watch.recheck())
 
     async def is_outdated(self, statement: Statement) -> bool:
         """Whether a look, made now unless that would slow the calls much, finds another schema than it assumes."""
         if statement.assumes is None:
             return False
-        await self._watch.recheck(cheap=_UNNOTICED_SECONDS)
-        return self._watch.known is not statement.assumes
+        with self._explaining():
+            await self._watch.look(cheap=_UNNOTICED_SECONDS)
+        return self._watch.known is not statement.assumes.schema
+
+    async def _confirm(self, statements: Sequence[Statement], grant: Grant, writes: bool) -> None:
+        """A statement that waited for a migration's lock has run on another schema than it was judged by."""
+        if await self.is_outdated(statements[0]):
+            gate = await self._tried(await self.gate(grant))
+            if not all(gate.upholds(each, writes) for each in statements):
+                raise CallError(
+                    "unavailable", "The schema changed during the call, which had no effect.", "Send it again."
+                )
 
     async def gate(self, grant: Grant) -> Gate:
         try:
             schema = await self._watch.current()
         except EngineError as error:
             raise explained(error, self.dialect) from None
-        return self._gate(schema, grant)
+        gate = self._gate(schema, grant)
+        if not all(matches([glob], self._tool_names) for glob in gate.restrictions.idle_excludes):
+            raise misfit()  # A renamed table would be open under its new name.
+        return gate
 
     def known_sight(self, grant: Grant) -> Sight | None:
         """Without asking the database. None until the schema is complete, which `verify` awaits for any restriction."""
@@ -116,12 +134,15 @@ class Database:
 
     async def read(self, statement: Statement, bounds: Bounds, context: Context) -> Rows:
         try:
-            return await self._run(lambda connection: connection.run(statement, bounds), statement, context, False)
+            rows = await self._run(lambda connection: connection.run(statement, bounds), statement, context, False)
         except HugeValueError:
             return await self.read(statement, replace(bounds, clipped_at_source=True), context)
+        await self._confirm([statement], context.grant, False)
+        return rows
 
     async def write(self, statements: Sequence[Statement], context: Context) -> Rows:
-        work = partial(transact, statements=statements, limits=context.grant.limits)
+        confirm = partial(self._confirm, statements, context.grant, True)
+        work = partial(transact, statements=statements, limits=context.grant.limits, confirm=confirm)
         async with turn(await self.gate(context.grant), context):
             return await self._run(work, statements[0], context, True)
 
@@ -139,6 +160,8 @@ class Database:
         try:
             return await self._pool(context.credential, writes).use(work, patience)
         except EngineError as error:
+            if error.fault not in _FAULTS_OF_A_SERVER:
+                await self._confirm([statement], context.grant, writes)
             if error.fault in ("no table", "no column"):
                 await self._watch.recheck()
             elif statement.confinement and error.fault not in ("login", "unreachable"):

@@ -1,7 +1,7 @@
 """The choke point: every statement that touches data is admitted here, whoever wrote it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from spanway.adapter import CallError, Claims
@@ -9,7 +9,7 @@ from spanway_adapters.sql.dialects.base import Dialect
 from spanway_adapters.sql.guard import Admitted
 from spanway_adapters.sql.scope import Purpose, Restrictions, Scope, verify
 from spanway_adapters.sql.sight import Sight
-from spanway_adapters.sql.statement import Confinement, Statement, Values
+from spanway_adapters.sql.statement import Confinement, Premise, Statement, Values
 
 Author = Literal["caller", "spanway", "trusted"]
 """Who wrote the text: a model or a named query, a table tool, or a named query that is exempt from the policy."""
@@ -41,10 +41,13 @@ class Gate:
     def read(self, sql: str, values: Values, claims: Claims, author: Author = "caller") -> Statement:
         if self._unguarded(author):
             return Statement.own(sql, values)
-        return self._marked(self._statement(self._admit(sql, values, claims, author, "read")), author)
+        admitted = self._admit(sql, values, claims, author, "read")
+        premise = Premise(self.sight.schema, sql, values, claims) if admitted.open_ended else None
+        return self._statement(admitted, author, assumes=premise)
 
     def explain(self, sql: str, values: Values, claims: Claims) -> Statement:
-        return self._statement(self._admit(sql, values, claims, "caller", "explain")).after(self.dialect.explain)
+        admitted = self._admit(sql, values, claims, "caller", "explain")
+        return self._statement(admitted, "caller").after(self.dialect.explain)
 
     def write(self, sql: str, values: Values, claims: Claims, author: Author = "caller") -> Write:
         if self._unguarded(author):
@@ -52,14 +55,18 @@ class Gate:
         admitted = self._admit(sql, values, claims, author, "write")
         for parts in admitted.targets:
             self._check_target(parts, author)
-        census = self._statement(admitted.census) if admitted.census else None
+        census = self._statement(admitted.census, author) if admitted.census else None
         confinement = Confinement(admitted.confined, census, admitted.verb == "insert") if admitted.confined else None
-        counting = self._statement(admitted.counting, confinement) if admitted.counting else None
-        statement = self._marked(self._statement(admitted, confinement), author)
-        return Write(statement, counting and self._marked(counting, author))
+        counting = self._statement(admitted.counting, author, confinement) if admitted.counting else None
+        premise = Premise(self.sight.schema, sql, values, claims) if admitted.open_ended else None
+        return Write(self._statement(admitted, author, confinement, premise), counting)
 
-    def _marked(self, statement: Statement, author: Author) -> Statement:
-        return replace(statement, exempt=True) if author == "trusted" and statement.governed else statement
+    def upholds(self, statement: Statement, writes: bool) -> bool:
+        """Whether it would come out of this gate as it came out of an earlier one."""
+        if (premise := statement.assumes) is None:
+            return True
+        request = (premise.sql, premise.values, premise.claims)
+        return statement == (self.write(*request).statement if writes else self.read(*request))
 
     def _unguarded(self, author: Author) -> bool:
         """The guard knows only the standard's grammar of other engines, and SQLAlchemy writes their own."""
@@ -93,7 +100,9 @@ class Gate:
                 "The operator can move the tables to InnoDB.",
             )
 
-    def _statement(self, admitted: Admitted, confinement: Confinement | None = None) -> Statement:
-        assumes = self.sight.schema if admitted.open_ended else None
-        verdict = (admitted.masked, confinement, assumes, self.sight.restricted)
+    def _statement(
+        self, admitted: Admitted, author: Author, confinement: Confinement | None = None, assumes: Premise | None = None
+    ) -> Statement:
+        governed = self.sight.restricted
+        verdict = (admitted.masked, confinement, assumes, governed, governed and author == "trusted")
         return Statement(admitted.pieces, admitted.names, admitted.values, *verdict)

@@ -15,13 +15,13 @@ from spanway_adapters.sql.tools.reading import ReadTable
 from spanway_adapters.sql.tools.table import TableTool
 from spanway_adapters.sql.tools.writing import DeleteRows, InsertRows, UpdateRows
 
-_GENERAL = (SearchSchema.name, DescribeTable.name, Query.name, Explain.name, Execute.name)
+GENERAL_TOOLS = (SearchSchema.name, DescribeTable.name, Query.name, Explain.name, Execute.name)
 
 
 def inventory_of(database: Database, schema: Schema, named: Sequence[Operation[Any]]) -> Inventory:
     settings, dialect = database.settings, database.dialect
     free_sql = dialect.read_only_session if settings.free_sql is None else settings.free_sql
-    for name in settings.queries.keys() & _GENERAL:
+    for name in settings.queries.keys() & GENERAL_TOOLS:
         raise ConfigError(f'The name "{name}" is taken.', "Choose another.", at=("queries", name))
     general: list[Operation[Any]] = []
     templates: list[Template] = []

@@ -58,8 +58,9 @@ class Pool:
     def _reusable(self) -> Connection | None:
         while self._idle:
             connection, _ = self._idle.pop()
-            if connection.usable:
+            if connection.usable and not connection.is_orphaned():
                 return connection
+            connection.close()
         return None
 
     async def _lend(self, connection: Connection, work: Callable[[Connection], Awaitable[T]]) -> T:

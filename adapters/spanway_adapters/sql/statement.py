@@ -25,6 +25,16 @@ class Confinement:
 
 
 @dataclass(frozen=True, slots=True)
+class Premise:
+    """The schema that a statement was judged by, and what it takes to judge it by another."""
+
+    schema: Schema
+    sql: str
+    values: Values
+    claims: Values
+
+
+@dataclass(frozen=True, slots=True)
 class Statement:
     pieces: tuple[str, ...]
     """The text around the placeholders, so one more than there are names."""
@@ -33,8 +43,8 @@ class Statement:
     masked: tuple[str, ...] = ()
     """The masked columns that it reads, as `table.column`."""
     confinement: Confinement | None = None
-    assumes: Schema | None = None
-    """The schema that it was judged by, if a change to that could make it reach what the policy withholds."""
+    assumes: Premise | None = field(default=None, compare=False)
+    """Given if a change of schema could make it reach what the policy withholds."""
     governed: bool = False
     """Its caller is under a policy that withholds something."""
     exempt: bool = False

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from spanway.adapter import CallError
@@ -18,15 +18,20 @@ from spanway_adapters.sql.failures import outside_rule
 from spanway_adapters.sql.rows import Bounds, Rows
 from spanway_adapters.sql.statement import Statement
 
+Confirm = Callable[[], Awaitable[None]]
 
-async def transact(connection: Connection, statements: Sequence[Statement], limits: Limits) -> Rows:
-    """The last statement's rows, with the count of all that were changed."""
+
+async def transact(connection: Connection, statements: Sequence[Statement], limits: Limits, confirm: Confirm) -> Rows:
+    """The last statement's rows, with the count of all that were changed.
+
+    `confirm` may refuse the write. It is called once the transaction keeps the schema of its tables from changing.
+    """
     while True:
         with contextlib.suppress(RestartError):
-            return await _attempt(connection, statements, limits)
+            return await _attempt(connection, statements, limits, confirm)
 
 
-async def _attempt(connection: Connection, statements: Sequence[Statement], limits: Limits) -> Rows:
+async def _attempt(connection: Connection, statements: Sequence[Statement], limits: Limits, confirm: Confirm) -> Rows:
     confinement = statements[0].confinement
     try:
         census = confinement and confinement.census
@@ -34,10 +39,14 @@ async def _attempt(connection: Connection, statements: Sequence[Statement], limi
             await connection.begin_snapshot(updates=not confinement.inserts)
         else:
             await connection.control("BEGIN")
+        if connection.locks_at_begin:
+            await confirm()
         before = await _count(connection, census) if census else 0
         rows, affected = Rows(), 0
         for statement in statements:
             rows = await connection.run(statement, Bounds(limits.rows, limits.result_bytes))
+            if statement is statements[0] and not connection.locks_at_begin:
+                await confirm()
             affected += rows.affected
             # The rule comes first: to hear of the limit would be to learn that a foreign key found a hidden row.
             if confinement and census and await _count(connection, census) != before + affected * confinement.inserts:

@@ -58,13 +58,17 @@ class SchemaWatch:
             await self._look_once()
         return self._schema
 
-    async def recheck(self, cheap: float = _CHEAP_SECONDS) -> None:
-        """A look that takes `cheap` seconds or more is made only in a tenth of the time."""
+    async def look(self, cheap: float) -> None:
+        """A look that takes `cheap` seconds or more is made only in a tenth of the time. Raises EngineError."""
         asked = time.monotonic()
         if self._cost < cheap or asked - self._looked > 10 * self._cost:
-            with contextlib.suppress(EngineError, CallError):
-                while self._looked < asked:
-                    await self._look_once()
+            while self._looked < asked:
+                await self._look_once()
+
+    async def recheck(self, cheap: float = _CHEAP_SECONDS) -> None:
+        """The same, where the old schema will do if the database does not answer."""
+        with contextlib.suppress(EngineError, CallError):
+            await self.look(cheap)
 
     def tick(self) -> None:
         self._pool.trim()

@@ -53,6 +53,12 @@ class Connection(ABC):
 
     usable = True
     """False once it is in a state that the next call must not inherit."""
+    locks_at_begin: ClassVar[bool] = False
+    """A write holds the whole database from its start, and once it has changed much it shuts readers out too."""
+
+    def is_orphaned(self) -> bool:
+        """Whether its address now leads to another database."""
+        return False
 
     @abstractmethod
     async def run(self, statement: Statement, bounds: Bounds = UNBOUNDED) -> Rows:

@@ -64,6 +64,12 @@ class Restrictions:
         return bool(grant.mask.columns or grant.row_rules or includes or excludes)
 
     @cached_property
+    def idle_excludes(self) -> Sequence[str]:
+        """The globs that match no table."""
+        listed = self.schema.listed
+        return [glob for glob in self.grant.exclude if not any(matches([glob], each.labels) for each in listed)]
+
+    @cached_property
     def relations(self) -> Sequence[Relation]:
         """What may be listed or suggested."""
         return [relation for relation in self.schema.listed if self.shows(relation)]

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 from spanway import exactjson
-from spanway.adapter import Arguments, CallError, Claims, Context, Grant, Json, Operation, Plan, Result, Schema
+from spanway.adapter import Arguments, Claims, Context, Grant, Json, Operation, Plan, Result, Schema
 from spanway_adapters.sql.database import Database
 from spanway_adapters.sql.gate import Gate, Write
 from spanway_adapters.sql.rows import Bounds, Rows
@@ -90,9 +90,6 @@ class StatementTool(DatabaseTool[SqlPlan]):
 
     async def execute(self, plan: SqlPlan, context: Context) -> Result:
         if plan.writes:
-            if context.grant.writes == "confirm" and await self.database.is_outdated(plan.statements[0]):
-                message = "The schema changed while this write awaited its approval. Nothing was changed."
-                raise CallError("unavailable", message, "Send it again.")
             rows = await self.database.write(plan.statements, context)
             returned = {"columns": rows.columns, "rows": rows.rows} if rows.columns else {}
             return Result(Json({"affected": rows.affected, **returned}), notices(plan, rows, "The write succeeded."))

@@ -38,6 +38,8 @@ _VERSIONS = " union all ".join(
         "pg_trigger": "not tgisinternal",
     }.items()
 )
+# A role that the account joins can bring more columns into view.
+_MEMBERSHIPS = "select count(*), sum(oid::bigint) from pg_catalog.pg_roles where pg_has_role(oid, 'usage')"
 
 # A type is closed if a cast to it could tell of a table: as its row type, by looking a name up, or by a function.
 _TYPES = f"""
@@ -183,7 +185,7 @@ class PostgresCatalog(QueriedCatalog):
             where {_OWN_SCHEMA} and (i.indisunique or i.indisexclusion) and not i.indisprimary
         """,
         types=_TYPES,
-        fingerprint=_VERSIONS,
+        fingerprint=f"{_VERSIONS} union all {_MEMBERSHIPS}",
         indexes=f"""
             select c.relname, i.indisunique, pg_get_indexdef(i.indexrelid, place, true)
             from pg_catalog.pg_index i join pg_catalog.pg_class c on c.oid = i.indexrelid

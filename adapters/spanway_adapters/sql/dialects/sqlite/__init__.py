@@ -29,8 +29,7 @@ class Sqlite(Dialect):
     async def connect(self, url: URL, *, writes: bool) -> Connection:
         mode = "rw" if writes and url.query.get("mode") != "ro" else "ro"
         immutable = "&immutable=1" if url.query.get("immutable") in ("1", "true") else ""
-        uri = f"{Path(url.database or '').as_uri()}?mode={mode}{immutable}"
-        return await SqliteConnection(uri, writes=writes).opened()
+        return await SqliteConnection(Path(url.database or ""), f"mode={mode}{immutable}", writes=writes).opened()
 
 
 DIALECT = Sqlite

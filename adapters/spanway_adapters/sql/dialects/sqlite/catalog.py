@@ -89,7 +89,8 @@ class SqliteCatalog(QueriedCatalog):
             from sqlite_master m cross join pragma_index_list(m.name) i cross join pragma_index_info(i.name) c
             where {_STORED} and i."unique" and i.origin <> 'pk'
         """,
-        fingerprint="pragma schema_version",
+        # Not schema_version, which a file that takes this one's place may share.
+        fingerprint="select group_concat(sql, ';') from sqlite_master",
         indexes="""
             select i.name, i."unique", c.name from pragma_index_list(:name) i
             cross join pragma_index_info(i.name) c

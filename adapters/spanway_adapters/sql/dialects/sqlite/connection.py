@@ -5,6 +5,7 @@ import re
 import sqlite3
 import time
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from spanway import exactjson
@@ -49,10 +50,15 @@ _MISSING = re.compile(r"no such (table|column): (.*)|table .* has no (column) na
 
 class SqliteConnection(BlockingConnection):
     _driver: sqlite3.Connection
+    locks_at_begin = True
 
-    def __init__(self, uri: str, *, writes: bool) -> None:
+    def __init__(self, path: Path, options: str, *, writes: bool) -> None:
         super().__init__()
-        self._uri, self._writes = uri, writes
+        self._path, self._uri, self._writes = path, f"{path.as_uri()}?{options}", writes
+        self._file = _identity(path)
+
+    def is_orphaned(self) -> bool:
+        return _identity(self._path) != self._file
 
     def _open(self) -> None:
         try:
@@ -128,6 +134,15 @@ class SqliteConnection(BlockingConnection):
 
     def _close(self) -> None:
         self._driver.close()
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """Changes when another file is renamed into its place."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
 
 
 def _only_a_name(quoted: re.Match[str]) -> str:

@@ -1,0 +1,109 @@
+"""The policy holds while the database changes under a running bridge."""
+
+import asyncio
+import json
+from contextlib import closing
+
+import pytest
+
+from tests.harness import bridge, until
+from tests.sql.scope.shop import governed, rows, shop
+from tests.sql.scope.test_accounts import as_account
+
+_ADD_PHONE = "alter table product add phone varchar(9) default 'canary'"
+
+
+@pytest.mark.engines("sqlite", "postgresql", "mariadb")
+@pytest.mark.parametrize("policy", [{"mask": {"columns": ["pay.amount"]}}, {"exclude": ["pay"]}])
+async def test_a_policy_may_be_edited_right_after_its_migration(engine, tmp_path, caplog, policy):
+    caplog.set_level("INFO")
+    database, file = shop(engine), tmp_path / "spanway.yaml"
+
+    def save(policy):
+        roles = {"staff": {"sources": {"db": policy}}}
+        file.write_text(json.dumps({"audit": False, "sources": {"db": {"database": database.url}}, "roles": roles}))
+
+    save({})
+    async with bridge(file, role="staff") as client:
+        database.run("create table pay (amount text)", "insert into pay values ('canary')")
+        save(policy)
+        await until(lambda: "Reloaded" in caplog.text or "stays in force" in caplog.text)
+        assert "canary" not in (await client.call("db_query", sql="select * from pay")).text
+        assert await rows(client, "select count(*) from product") == [[4]]
+
+
+@pytest.mark.engines("sqlite", "postgresql", "mariadb")
+@pytest.mark.parametrize(
+    ("tool", "arguments"), [("db_query", {"sql": "select * from wages"}), ("db_describe_table", {"table": "wages"})]
+)
+async def test_a_renamed_table_does_not_slip_its_exclusion(engine, tool, arguments):
+    database = shop(engine)
+    async with governed(database, mask={}, row_rules={}, exclude=["payroll", "explain"]) as client:
+        assert await rows(client, "select count(*) from product") == [[4]]
+        database.run("alter table payroll rename to wages")
+        assert "no longer fits" in (await client.error(tool, **arguments))["message"]
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_file_may_be_replaced_by_another(engine):
+    old = shop(engine, "alter table product add note text default 'old'")
+    new = shop(engine, _ADD_PHONE)
+    async with governed(old) as client:
+        assert await rows(client, "select * from product where id = 1") == [[1, "nail", 1, "old"]]
+        (engine.folder / f"{new.name}.db").replace(engine.folder / f"{old.name}.db")
+        assert await rows(client, "select * from product where id = 1") == [[1, "nail", 1, "***"]]
+
+
+async def _behind(migration, database, client, tool, sql):
+    """The reply to a call that has to wait until the migration commits."""
+    with closing(database.engine.connect(database.name)) as connection:
+        connection.execute("begin")
+        connection.execute(migration)
+        call = asyncio.create_task(client.call(tool, sql=sql))
+        if database.engine.name == "postgresql":
+            await until(lambda: database.rows("select 1 from pg_locks where not granted"))
+        else:
+            await asyncio.sleep(0.5)
+        connection.execute("commit")
+    return await call
+
+
+@pytest.mark.engines("postgresql")
+@pytest.mark.parametrize("sql", ["select * from product", "select phone::int from product"])
+async def test_a_read_that_waits_for_a_migration_is_judged_again(engine, sql):
+    database = shop(engine)
+    async with governed(database) as client:
+        reply = await _behind(_ADD_PHONE, database, client, "db_query", sql)
+        assert reply.error["code"] == "unavailable"
+        assert "canary" not in reply.text
+
+
+@pytest.mark.engines("postgresql", "sqlite")
+async def test_a_write_that_waits_for_a_migration_is_judged_again(engine):
+    database = shop(engine)
+    async with governed(database, writes="allow") as client:
+        reply = await _behind(
+            _ADD_PHONE, database, client, "db_execute", "update product set name = phone where id = 1"
+        )
+        assert "is masked" in reply.error["message"]
+    assert database.rows("select name from product where id = 1") == [["nail"]]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_migration_that_changes_no_verdict_costs_no_call(engine):
+    database = shop(engine)
+    async with governed(database) as client:
+        reply = await _behind("alter table product add size int", database, client, "db_query", "select * from product")
+        assert reply.data["columns"] == ["id", "name", "supplier_id", "size"]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_column_that_comes_with_a_role_is_masked(engine):
+    database = shop(engine, _ADD_PHONE)
+    readers = f"readers_{database.name}"
+    database.run(f"create role {readers}", f"grant select on product to {readers}")
+    grants = ("select on supplier", "select (id) on product")
+    async with as_account(database, *grants, mask={"columns": ["*.phone"]}) as client:
+        assert await rows(client, "select id from product where id = 1") == [[1]]
+        database.run(f"grant {readers} to few_{database.name}")
+        assert await rows(client, "select phone from product where id = 1") == [["***"]]

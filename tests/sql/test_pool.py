@@ -36,6 +36,9 @@ async def test_a_long_wait_answers_unavailable():
     class Idle:
         usable = True
 
+        def is_orphaned(self):
+            return False
+
     async def connect():
         return Idle()
 

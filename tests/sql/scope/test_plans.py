@@ -134,6 +134,17 @@ async def test_a_large_document_can_be_sorted(engine):
         assert sorted(await rows(client, "select json_length(body) from page")) == [[0], [1]]
 
 
+@pytest.mark.engines("mysql")
+async def test_a_huge_hidden_document_fails_no_statement(engine):
+    database = crowded_shop(engine, 1)
+    database.run(
+        "alter table invoice add doc json", "update invoice set doc = json_array(repeat('x', 2e7)) where id = 7"
+    )
+    async with governed(database) as client:
+        assert await rows(client, "select length(doc) from invoice where memo between 'a can' and 'a cao'") == []
+        assert await rows(client, "select id, doc from invoice where id in (7, 1) order by memo") == [[1, None]]
+
+
 @pytest.mark.engines("duckdb")
 async def test_rows_without_columns_do_not_come_in_telling_batches(engine):
     found = []

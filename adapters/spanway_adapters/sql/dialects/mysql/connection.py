@@ -33,7 +33,9 @@ _FOREIGN_MODES = {"ANSI", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "DB2", "MAXDB",
 # MySQL would cut the result of group_concat at 1,024 bytes, with only a warning.
 _WHOLE_LISTS = "group_concat_max_len = cast(greatest(@@session.group_concat_max_len, 1048576) as unsigned)"
 # MySQL fails to sort a row whose JSON outgrows this, and a row rule adds a sort. It takes the memory only as needed.
-_ROOM_TO_SORT = "sort_buffer_size = cast(greatest(@@session.sort_buffer_size, 16777216) as unsigned)"
+_ROOM_TO_SORT = "sort_buffer_size = cast(greatest(@@global.sort_buffer_size, 16777216) as unsigned)"
+# In the last, the largest value that a server takes by default, 64 MB, fits into each of the 15 parts of a merge.
+_MORE_ROOM = (2**26, 2**28, 2**30)
 # MariaDB would reuse a sub-select's answer for 'a' on 'A', so the row that it meets first, even a hidden one, decides.
 _NO_CACHE = "SET STATEMENT optimizer_switch = 'subquery_cache=off' FOR "
 
@@ -55,6 +57,7 @@ _FAULTS: dict[int, Fault] = {
 _FAULTS_BY_STATE: dict[str, Fault] = {"42": "malformed", **dict.fromkeys(("21", "22", "23"), "bad value")}
 _INCOMPLETE_ROLLBACK = 1196
 _OUT_OF_RANGE = 1690
+_OUT_OF_SORT_MEMORY = 1038
 _PRINTED_SELECT = re.compile(r"select#\d|subquery#\d|<(cache|exists|expr_cache|in_optimizer)>")
 # Such a name counts the temporary tables of the session, and so tells how far earlier statements got.
 _TEMPORARY_TABLE = re.compile(r"[^\s'`]*#sql[-\w.]*")
@@ -118,12 +121,30 @@ class MySqlConnection(BlockingConnection):
             if not self._writes and self._select_limit != bounds.rows + 1:
                 self._driver.query(f"set session sql_select_limit = {bounds.rows + 1}")
                 self._select_limit = bounds.rows + 1
-            fields, affected = self._driver.start(sql)
-            return self._collect(fields, bounds) if fields else Rows(affected=affected)
+            return self._attempt(sql, bounds, _MORE_ROOM if statement.governed and not self.is_mariadb else ())
         except pymysql.Error as error:
             failure = _translated(error)
             self.usable = self.usable and self._driver.open and failure.fault != "lost"
             raise failure from None
+
+    def _attempt(self, sql: str, bounds: Bounds, rooms: Sequence[int]) -> Rows:
+        """MySQL may sort a huge hidden row before it drops it. That must not fail, so a sort gets more room."""
+        try:
+            return self._fetch(sql, bounds)
+        except pymysql.Error as error:
+            if not rooms or error.args[0] != _OUT_OF_SORT_MEMORY:
+                raise
+        self._driver.query(f"set session sort_buffer_size = {rooms[0]}")
+        try:
+            return self._attempt(sql, bounds, rooms[1:])
+        finally:
+            if self.usable:
+                self._driver.query(f"set session {_ROOM_TO_SORT}")
+
+    def _fetch(self, sql: str, bounds: Bounds) -> Rows:
+        try:
+            fields, affected = self._driver.start(sql)
+            return self._collect(fields, bounds) if fields else Rows(affected=affected)
         finally:
             self._driver.abandon()
 

@@ -41,7 +41,7 @@ class SqlAdapter(Adapter[DatabaseSettings]):
     async def verify(self, policy: Policy) -> Sequence[Finding]:
         database = await self._opened()
         _verify_credentials(policy, database)
-        return await verify_restrictions(policy, database)
+        return await verify_restrictions(policy, database, self._named or ())
 
     async def overview(self, grant: Grant) -> str:
         database = await self._opened()

@@ -22,7 +22,6 @@ from spanway_adapters.sql.rows import Bounds, HugeValueError, Rows
 from spanway_adapters.sql.schema import Schema
 from spanway_adapters.sql.scope import Restrictions, misfit
 from spanway_adapters.sql.settings import DatabaseSettings
-from spanway_adapters.sql.sight import Sight
 from spanway_adapters.sql.statement import Statement
 from spanway_adapters.sql.transaction import transact
 from spanway_adapters.sql.turns import turn
@@ -79,9 +78,7 @@ class Database:
         if await self.is_outdated(statements[0]):
             gate = await self._tried(await self.gate(grant))
             if not all(gate.upholds(each, writes) for each in statements):
-                raise CallError(
-                    "unavailable", "The schema changed during the call, which had no effect.", "Send it again."
-                )
+                raise _overtaken()
 
     async def gate(self, grant: Grant) -> Gate:
         try:
@@ -93,10 +90,10 @@ class Database:
             raise misfit()  # A renamed table would be open under its new name.
         return gate
 
-    def known_sight(self, grant: Grant) -> Sight | None:
+    def known_gate(self, grant: Grant) -> Gate | None:
         """Without asking the database. None until the schema is complete, which `verify` awaits for any restriction."""
         schema = self._watch.known
-        return self._gate(schema, grant).sight if schema and schema.complete else None
+        return self._gate(schema, grant) if schema and schema.complete else None
 
     async def through_gate(self, grant: Grant, draft: Callable[[Gate], T]) -> T:
         """What `draft` makes of the schema. A refusal counts only if the schema has not changed meanwhile."""
@@ -163,13 +160,20 @@ class Database:
             if error.fault not in _FAULTS_OF_A_SERVER:
                 await self._confirm([statement], context.grant, writes)
             if error.fault in ("no table", "no column"):
-                await self._watch.recheck()
+                await self._catch_up(statement, context.grant)
             elif statement.confinement and error.fault not in ("login", "unreachable"):
                 raise withheld(error, statement.confinement) from None
             if statement.exempt and error.fault not in ("login", "unreachable"):
                 raise unquoted(error) from None
             sight = (await self.gate(context.grant)).sight
             raise with_masks(explained(error, self.dialect, sight, statement.text), statement.masked) from None
+
+    async def _catch_up(self, statement: Statement, grant: Grant) -> None:
+        """A governed table's stand-in lacks a column that is newer than the schema that we know."""
+        before = self.known_gate(grant)
+        await self._watch.recheck()
+        if statement.governed and before and before.sight.relations != (await self.gate(grant)).sight.relations:
+            raise _overtaken()
 
     async def _check_account(self, context: Context) -> None:
         restrictions, credential = (await self.gate(context.grant)).restrictions, context.credential
@@ -224,3 +228,7 @@ class Database:
         await self._watch.aclose()
         for pool in self._pools.values():
             await pool.aclose()
+
+
+def _overtaken() -> CallError:
+    return CallError("unavailable", "The schema changed during the call, which had no effect.", "Send it again.")

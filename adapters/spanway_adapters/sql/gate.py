@@ -61,6 +61,10 @@ class Gate:
         premise = Premise(self.sight.schema, sql, values, claims) if admitted.open_ended else None
         return Write(self._statement(admitted, author, confinement, premise), counting)
 
+    def obstacle(self, sql: str, writes: bool) -> CallError | None:
+        """Why the policy refuses a named query, whatever its arguments and its caller's claims."""
+        return self._scope.obstacle(sql, "write" if writes else "read") if self.sight.restricted else None
+
     def upholds(self, statement: Statement, writes: bool) -> bool:
         """Whether it would come out of this gate as it came out of an earlier one."""
         if (premise := statement.assumes) is None:

@@ -107,3 +107,14 @@ async def test_a_column_that_comes_with_a_role_is_masked(engine):
         assert await rows(client, "select id from product where id = 1") == [[1]]
         database.run(f"grant {readers} to few_{database.name}")
         assert await rows(client, "select phone from product where id = 1") == [["***"]]
+
+
+@pytest.mark.engines("sqlite", "postgresql", "mariadb")
+async def test_a_new_column_of_a_governed_table_is_not_said_to_be_missing(engine):
+    database, sql = shop(engine), "select size from customer where id = 1"
+    async with governed(database) as client:
+        assert (await client.error("db_query", sql=sql))["code"] == "invalid_arguments"
+        database.run("alter table customer add size integer default 7")
+        first = await client.call("db_query", sql=sql)
+        assert not first.failed or first.error["hint"] == "Send it again."
+        assert await rows(client, sql) == [[7]]

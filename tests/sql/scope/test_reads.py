@@ -350,6 +350,20 @@ async def test_named_queries_are_governed_unless_trusted(engine):
             await client.call("db_wages")
 
 
+async def test_a_named_query_that_the_policy_refuses_is_not_offered(engine):
+    key = {"id": {"type": "integer"}}
+    queries = {
+        "copy": {"sql": "update customer set name = email where id = :id", "parameters": key},
+        "renumber_all": {"sql": "update invoice set id = id + 100 where total > 0"},
+        "renumber": {"sql": "update invoice set id = id + 100 where id = :id", "parameters": key},
+    }
+    async with governed(shop(engine), queries=queries, writes="allow") as client:
+        assert {f"db_{name}" for name in queries} & set(await client.tools()) == {"db_renumber"}
+        warnings = {each.subject: each.message for each in client.deployment.sources.attempts["db"].findings}
+        assert "customer.email is masked" in warnings["copy"]
+        assert "several rows" in warnings["renumber_all"]
+
+
 @pytest.mark.engines("sqlite")
 async def test_a_renamed_column_does_not_slip_its_mask(engine):
     database = shop(engine)

@@ -77,13 +77,6 @@ class Restrictions:
     def shows(self, relation: Relation) -> bool:
         return not self.apply or not (self.hidden(relation) or self.reaches_round(relation))
 
-    def lets_through(self, sql: str) -> bool:
-        """Whether each table that a statement names may be used."""
-        try:
-            return not self.apply or all(use.cte or self.find(use.parts) for use in self.guard.outline(sql).tables)
-        except CallError:
-            return False
-
     def hidden(self, relation: Relation) -> bool:
         return self.on(relation).hidden
 

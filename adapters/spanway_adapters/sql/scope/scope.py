@@ -1,7 +1,7 @@
 """Admits a statement under one grant."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -20,6 +20,7 @@ from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.rules import Rule, compile_rule
 from spanway_adapters.sql.scope.verify import check_names
+from spanway_adapters.sql.scope.visits import SeveralRowsError
 from spanway_adapters.sql.scope.writes import govern_write
 
 Purpose = Literal["read", "explain", "write"]
@@ -39,9 +40,23 @@ class Scope:
 
     def admit(self, sql: str, params: Values, claims: Claims, purpose: Purpose) -> Admitted:
         shape, literals = scan(sql, self.restrictions.guard.grammar)
+        return self._template(shape, literals, params, purpose).fill(literals, params, claims)
+
+    def obstacle(self, sql: str, purpose: Purpose) -> CallError | None:
+        """The refusal that a statement meets with any parameters and claims."""
+        shape, literals = scan(sql, self.restrictions.guard.grammar)
+        try:
+            self._template(shape, literals, {}, purpose)
+        except SeveralRowsError as error:
+            # The right values may make it a write to one row.
+            return None if self.restrictions.guard.outline(sql).placeholders else error
+        except CallError as error:
+            return error
+        return None
+
+    def _template(self, shape: Shape, literals: Mapping[int, str], params: Values, purpose: Purpose) -> Template:
         key = (shape, purpose, Constants.of(params, literals, with_forms=self.restrictions.fence.rounds_keys))
-        template = self._templates.get(key, len(shape) + len(params), lambda: self._governed(*key))
-        return template.fill(literals, params, claims)
+        return self._templates.get(key, len(shape) + len(params), lambda: self._governed(*key))
 
     def _governed(self, shape: Shape, purpose: Purpose, constants: Constants) -> Template:
         self._check_fit()

@@ -29,6 +29,12 @@ _STEADY_CALLS = re.compile(r"^'([^']|'')*'(::[\w ]+(\([\d,]+\))?)?$|\b(now|curre
 _INDEX = re.compile(r"( USING \w+ \(|CREATE [^(]*\(|\[)(?P<keys>[^()]+)[])](?P<rest>.*)", re.DOTALL)
 
 
+class SeveralRowsError(CallError):
+    def __init__(self, relation: Relation, what: str) -> None:
+        message = f"Under this policy a write to several rows of {relation.label} cannot {what}."
+        super().__init__("denied", message, "Find the rows with a query, and write to each by its primary key.")
+
+
 def check_visits(rewrite: Rewrite, block: Block, target: TableUse) -> bool:
     """Refuses what would show that order. True if the rows must be picked before the first of them is changed."""
     restrictions, relation = rewrite.restrictions, rewrite.relations[target]
@@ -40,21 +46,21 @@ def check_visits(rewrite: Rewrite, block: Block, target: TableUse) -> bool:
     if names_one_row(rewrite, target):
         return False
     if "limit" in block.clauses:
-        raise refusal(relation, "use LIMIT")
+        raise SeveralRowsError(relation, "use LIMIT")
     if rewrite.fence.moves_rows and cascaded(rewrite, relation):
-        raise refusal(relation, "cascade by a foreign key")
+        raise SeveralRowsError(relation, "cascade by a foreign key")
     for call in rewrite.outline.calls:
         if _COUNTS_CALLS.match(name := call.parts[-1].name):
-            raise refusal(relation, f"use {name.upper()}")
+            raise SeveralRowsError(relation, f"use {name.upper()}")
     for word, group in pairwise(rewrite.outline.tokens):
         if word.keyword == "default" and any(map(_may_count, _among(relation, group.inside))):
-            raise refusal(relation, "use a default that the engine computes")
+            raise SeveralRowsError(relation, "use a default that the engine computes")
     for targets, value in assignments(rewrite.outline):
         _check_assignment(rewrite, relation, targets, value)
     unsteady = _unsteady(rewrite, target)
     values = set(walk(block.clauses.get("set", ())))
     if unsteady and any(use.parts[0] in values for use in rewrite.outline.tables if use.cte or use in unsteady):
-        raise refusal(relation, "compute a value from rows that it may change")
+        raise SeveralRowsError(relation, "compute a value from rows that it may change")
     return bool(unsteady)
 
 
@@ -146,9 +152,9 @@ def _check_assignment(rewrite: Rewrite, relation: Relation, targets: Tokens, val
         unique = [text for text in unique if _mixes_columns(text, relation)]
     for column in _among(relation, targets):
         if any(not text or mentions(text, column.name) for text in unique):
-            raise refusal(relation, f"set {column.name} in this way, since a unique key may depend on it")
+            raise SeveralRowsError(relation, f"set {column.name} in this way, since a unique key may depend on it")
         if any(token.keyword == "default" for token in value) and _may_count(column):
-            raise refusal(relation, f"use the default of {column.name}")
+            raise SeveralRowsError(relation, f"use the default of {column.name}")
 
 
 def _mixes_columns(text: str, relation: Relation) -> bool:
@@ -174,8 +180,3 @@ def _unique_texts(rewrite: Rewrite, relation: Relation) -> list[str]:
     for text in texts:
         texts += [formulas.pop(name) for name in list(formulas) if mentions(text, name)]
     return texts
-
-
-def refusal(relation: Relation, what: str) -> CallError:
-    message = f"Under this policy a write to several rows of {relation.label} cannot {what}."
-    return CallError("denied", message, "Find the rows with a query, and write to each by its primary key.")

@@ -10,12 +10,12 @@ from spanway_adapters.sql.scope.references import check_references, check_spelli
 from spanway_adapters.sql.scope.ripples import borders_on_withheld, check_ripples
 from spanway_adapters.sql.scope.standins import listed
 from spanway_adapters.sql.scope.visits import (
+    SeveralRowsError,
     check_visits,
     has_sub_select,
     is_quick,
     may_follow_mask,
     names_one_row,
-    refusal,
 )
 
 _BY_SUB_SELECT = "Name one table, and reach the others through sub-selects."
@@ -143,7 +143,7 @@ def _picking(rewrite: Rewrite, target: TableUse) -> list[Part]:
     key = [rewrite.grammar.quoted(column.name) for column in rewrite.restrictions.sorting_key(relation)]
     stored = [fence.insertion_order] if not key and fence.insertion_order else []
     if not (key or stored) or any(map(relation.column, stored)):
-        raise refusal(relation, "pick them by a sub-select of rows that it may change")
+        raise SeveralRowsError(relation, "pick them by a sub-select of rows that it may change")
     names = key or stored
     start = f"({', '.join(map(fence.exact_key.format, key)) or stored[0]}) IN (SELECT * FROM (SELECT {', '.join(names)}"
     return [start, " FROM ", *rewrite.stand_ins.of(target, also=stored), f" AS {target.handle.text} WHERE "]

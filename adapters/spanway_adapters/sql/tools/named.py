@@ -31,8 +31,11 @@ class NamedQueryTool(StatementTool):
         self._defaults = {name: one.default for name, one in query.parameters.items() if not one.required}
 
     def offered(self, grant: Grant) -> bool:
-        sight = None if self.query.trusted else self.database.known_sight(grant)
-        return not grant.excludes([self.name]) and (sight is None or sight.restrictions.lets_through(self.query.sql))
+        return not grant.excludes([self.name]) and self.obstacle(grant) is None
+
+    def obstacle(self, grant: Grant) -> CallError | None:
+        gate = None if self.query.trusted else self.database.known_gate(grant)
+        return gate.obstacle(self.query.sql, self.writes) if gate else None
 
     def input_schema(self) -> Schema:
         parameters = self.query.parameters

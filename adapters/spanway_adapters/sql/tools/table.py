@@ -41,8 +41,8 @@ class TableTool(DatabaseTool[P]):
         return f"Columns: {', '.join(names[:_COLUMNS_TOLD])}{rest}" if names else ""
 
     def offered(self, grant: Grant) -> bool:
-        sight = self.database.known_sight(grant)
-        return self.relation.key in sight.relations if sight else grant.admits(self.labels)
+        gate = self.database.known_gate(grant)
+        return self.relation.key in gate.sight.relations if gate else grant.admits(self.labels)
 
     def entry(self) -> Entry:
         relation = self.relation

@@ -94,7 +94,7 @@ class Gate:
         owners = [schema.relations[parent].kind for parent in target.parents if parent in schema.relations]
         if "virtual table" in owners or (self.dialect.name == "postgresql" and name.startswith("pg_")):
             raise CallError("denied", f"{name} may be one of the engine's own tables.", "Write to your own tables.")
-        if target.kind == "virtual table" and author != "trusted" and not self.restrictions.trusts(target.labels):
+        if target.kind == "virtual table" and author != "trusted" and not self.restrictions.trusts(target):
             message = f"{name} is a virtual table, and an INSERT can be a command to empty one."
             raise CallError("denied", message, "The operator can allow writes by listing it under trusted.")
         if not target.transactional:

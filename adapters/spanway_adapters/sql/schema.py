@@ -1,10 +1,13 @@
 """What a database holds, as plain data that is the same for every engine."""
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
+
+from spanway_adapters.sql.globs import opens
 
 RelationKind = Literal["table", "view", "materialized view", "foreign table", "virtual table", "partition"]
 ValueKind = Literal[
@@ -13,6 +16,8 @@ ValueKind = Literal[
 ]  # fmt: skip
 Name = tuple[str, str]
 """A schema and a name in it, both spelt as the database stores them."""
+
+_QUOTES = re.compile("[\"`']")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +37,8 @@ class Column:
     """Where the type leaves it out: on MySQL, MariaDB and SQLite."""
     oddly_indexed: bool = False
     """An index compares it unlike a scan, as one that holds only the start of a value, or has another collation."""
+    reads_row: bool = False
+    """Its default may read other columns, as MySQL and MariaDB allow."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +84,11 @@ class Relation:
 
     @property
     def labels(self) -> tuple[str, str]:
-        """What `include` and `exclude` match."""
+        """What the config may call it."""
         return self.label, f"{self.schema}.{self.name}"
+
+    def is_opened_by(self, globs: Iterable[str]) -> bool:
+        return opens(globs, self.schema, self.name, at_home=self.label == self.name)
 
     def column(self, name: str) -> Column | None:
         """The column of that name, in any letter case where only one would fit."""
@@ -130,3 +140,9 @@ class Schema:
             for key in relation.foreign_keys if relation.kind != "partition" else ():
                 found[key.target].append((relation, key))
         return dict(found)
+
+
+def mentions(text: str, name: str) -> bool:
+    """Whether SQL that the engine wrote may refer to `name`. In doubt, it does."""
+    text, name = (_QUOTES.sub(" ", each).casefold() for each in (text, name))
+    return bool(re.search(rf"(?<!\w){re.escape(' '.join(name.split()))}(?!\w)", " ".join(text.split())))

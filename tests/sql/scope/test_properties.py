@@ -1,6 +1,7 @@
 """Seeded properties over generated queries. SPANWAY_TEST_QUERIES sets how many."""
 
 import contextlib
+import random
 
 import pytest
 
@@ -79,3 +80,41 @@ async def test_rows_are_those_of_a_copy_without_the_hidden_ones(engine):
         for _ in range(COUNT // 4):
             sql = generator.query()
             assert await rows(client, sql, n=5) == await rows(plain, sql, n=5), sql
+
+
+_LINKED = [f"create table {name} (id integer primary key, x integer, y integer, rep integer)" for name in "abc"]
+
+
+def _outer_joins(count):
+    """Joins by several equalities, with constants that could travel along them."""
+    draw = random.Random(3)
+
+    def column(among):
+        return f"t{draw.choice(among)}.{draw.choice(['id', 'x', 'y'])}"
+
+    for _ in range(count):
+        size, joined, sql = draw.choice([3, 3, 4]), [], f"{draw.choice('abc')} t0"
+        for number in range(1, size):
+            others = draw.sample(range(number), draw.choice([1, number]))
+            pairs = [(column([number]), column([other])) for other in others]
+            joined, on = [*joined, *draw.choice(pairs)], [" = ".join(pair) for pair in pairs]
+            kind = draw.choice(["join", "left join", "left join", "right join"])
+            sql += f" {kind} {draw.choice('abc')} t{number} on {' and '.join(on)}"
+        where = [f"{draw.choice(joined)} = {draw.randint(1, 3)}" for _ in range(draw.choice([1, 1, 2]))]
+        where += [f"{column(range(size))} = {column(range(size))}"] * (draw.random() < 0.2)
+        ids = ", ".join(f"coalesce(t{number}.id, 0)" for number in range(size))
+        yield f"select {ids} from {sql} where {' and '.join(where)}"
+
+
+@pytest.mark.engines("sqlite", "postgresql")
+async def test_an_outer_join_keeps_its_unmatched_rows(engine):
+    draw = random.Random(1)
+    fill = [
+        f"insert into {name} values ({key}, {draw.randint(1, 3)}, {draw.randint(1, 3)}, 3)"
+        for name in "abc"
+        for key in range(1, 5)
+    ]
+    database = engine.create(*_LINKED, *fill)
+    async with governed(database, mask={}, exclude=[], row_rules=dict.fromkeys("ab", "rep = :employee")) as client:
+        for sql in _outer_joins(COUNT * 2):
+            assert sorted(await rows(client, sql)) == sorted(database.rows(sql)), sql

@@ -92,3 +92,25 @@ async def test_the_error_of_a_named_query_quotes_no_row(engine):
     async with governed(database, writes="allow", queries=queries) as client:
         assert "withholds" in (await client.error("db_move"))["message"]
         assert "canary" not in (await client.call("db_tally")).text
+
+
+async def test_a_glob_without_a_dot_does_not_open_a_schema_by_its_name(engine):
+    database = shop(engine, "create view wages as select * from payroll")
+    start = {"postgresql": "pub", "sqlite": "ma", "duckdb": "ma"}.get(engine.name, database.name)
+    async with governed(database, trusted=[f"{start}*"]) as client:
+        assert (await client.error("db_query", sql="select * from wages"))["code"] == "denied"
+    async with governed(database, exclude=[], include=[f"{start}*", "prod*", f"{start}*.supplier"]) as client:
+        assert "No table" in (await client.error("db_query", sql="select * from payroll"))["message"]
+        assert await rows(client, "select count(*) from product, supplier") == [[12]]
+        assert any("whole schema" in each.message for each in client.deployment.sources.attempts["db"].findings)
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_glob_without_a_dot_does_not_declare_the_functions_of_a_schema(engine):
+    database = shop(engine, "create function boss() returns text language sql as 'select person from payroll'")
+    for settings in (
+        {"safe_functions": ["pub*"], "trusted": ["boss"]},
+        {"safe_functions": ["boss"], "trusted": ["p*"]},
+    ):
+        async with governed(database, **settings) as client:
+            assert (await client.error("db_query", sql="select boss()"))["code"] == "denied"

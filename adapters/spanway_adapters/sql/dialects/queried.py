@@ -34,7 +34,7 @@ class Queries:
     columns: str
     """schema, table, name, type, plain type, nullable, default, generated, comment, choices: in the table's order.
 
-    The collation and `oddly_indexed` may follow.
+    The collation, `oddly_indexed` and `reads_row` may follow.
     """
     keys: str
     """schema, table, key, column, target's schema, table and column, cascade: in order. No target: primary key.

@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import Any
 
 from spanway.errors import CallError, did_you_mean
-from spanway.policy.grants import matches
+from spanway_adapters.sql.globs import opens
 from spanway_adapters.sql.guard import vocabulary
 from spanway_adapters.sql.guard.grammars import Grammar
 from spanway_adapters.sql.guard.outline import Outline, Tokens
@@ -155,8 +155,9 @@ class Routines:
         if name in self._builtin and not is_stored and (schema is None or self._holds_builtins(schema)):
             uses.append(Use((name,), self._builtin_reach(name, is_table), builtin=True))
         label = ".".join(part.spelling for part in parts)
-        if not uses and matches(self._declared, [label]):
-            return [Use((label,), Reach.READS, builtin=False)]
+        schema, own = ".".join(part.spelling for part in parts[:-1]), parts[-1].spelling
+        if not uses and opens(self._declared, schema, own, at_home=not schema):
+            return [Use((own, label) if schema else (own,), Reach.READS, builtin=False)]
         if not uses:
             known = [name for name, reach in self._builtin.items() if reach is Reach.PURE]
             hint = did_you_mean(name, known, "Use another, or ask the operator to list it under safe_functions.")
@@ -200,7 +201,7 @@ class Routines:
             reach = Reach.PURE
         elif reach is Reach.READS and _is_operator(routine.name):
             reach = Reach.PURE  # Such as pg_trgm's %, which reads a setting and shares its symbol with the remainder.
-        if matches(self._declared, labels):
+        if opens(self._declared, routine.schema, routine.name, at_home=True):
             reach = min(reach, Reach.READS)
         return Use(labels, reach, builtin=False)
 

@@ -70,6 +70,7 @@ class Comparisons:
             (use, column)
             for use in known
             if len(parts) == 1 or names.written(parts[-2]) == names.written(use.handle)
+            if len(parts) < 3 or self.relations[use] in names.candidates(parts[:-1])
             if (column := names.column(self.relations[use], parts[-1]))
         ]
 

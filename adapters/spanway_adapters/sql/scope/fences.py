@@ -46,7 +46,10 @@ class Fence:
     """The planner tests a hidden row against the caller's constants, and leaves a rule's sub-select or function for
     later. In between, the statement can fail by being too wide to sort."""
     confuses_aliases: bool = False
-    """Over a sub-select that the planner merges, `SELECT a AS b ... ORDER BY t.b` sorts by a."""
+    """Over a sub-select that the planner merges, `SELECT a AS b ... ORDER BY t.b` sorts by a, and two
+    results that are one masked column get one name."""
+    folds_masks: bool = False
+    """MIN and MAX of a constant in a sub-select that the planner merges ignore whether an outer join found a row."""
     loses_arguments: bool = False
     """JSON_TABLE cannot read a column of a sub-select that the planner merges."""
     exact_types: str = "(?!)"
@@ -137,6 +140,7 @@ _MARIADB = replace(
         f" {_BESIDE_ONE} ORDER BY LEAST(ROWNUM(), 1000) FETCH FIRST 1000 ROWS WITH TIES)"
     ),
     defers_rules=True,
+    folds_masks=True,
     confuses_aliases=False,
     loses_arguments=False,
 )

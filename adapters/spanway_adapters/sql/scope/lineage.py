@@ -10,19 +10,19 @@ from spanway_adapters.sql.guard.outline import Outline, TableUse
 from spanway_adapters.sql.guard.reader import read
 from spanway_adapters.sql.guard.routines import Reach
 from spanway_adapters.sql.guard.tokens import scan
-from spanway_adapters.sql.schema import Name, Relation, Schema
-from spanway_adapters.sql.scope.names import Names, mentions
+from spanway_adapters.sql.schema import Name, Relation, Schema, mentions
+from spanway_adapters.sql.scope.names import Names
 
 
 class Lineage:
-    def __init__(self, schema: Schema, guard: Guard, names: Names, trusts: Callable[[Sequence[str]], bool]) -> None:
+    def __init__(self, schema: Schema, guard: Guard, names: Names, trusts: Callable[[Relation], bool]) -> None:
         self._schema, self._guard, self._names, self._trusts = schema, guard, names, trusts
         self._sources: dict[Name, Sequence[Relation] | None] = {}
 
     def parents(self, relation: Relation) -> Iterator[Relation]:
         yield from filter(None, map(self._schema.linked.get, relation.parents))
         for owner in self._without_known_storage if relation.kind == "table" else ():
-            if relation.name.casefold().startswith(f"{owner.name.casefold()}_") and not self._trusts(relation.labels):
+            if relation.name.casefold().startswith(f"{owner.name.casefold()}_") and not self._trusts(relation):
                 yield owner
 
     @cached_property

@@ -8,10 +8,9 @@ from collections.abc import Iterator, Sequence
 from spanway_adapters.sql.guard.grammars import Grammar
 from spanway_adapters.sql.guard.outline import Tokens
 from spanway_adapters.sql.guard.tokens import Token, lower
-from spanway_adapters.sql.schema import Column, Name, Relation, Schema
+from spanway_adapters.sql.schema import Column, Name, Relation, Schema, mentions
 
 _BACKTICKED = re.compile("`((?:[^`]|``)+)`")
-_QUOTES = re.compile("[\"`']")
 
 
 class Names:
@@ -55,12 +54,6 @@ class Names:
 def loosely(name: str) -> str:
     """Equal for any two names that some engine might take to be the same."""
     return "".join(each for each in unicodedata.normalize("NFKD", name.casefold()) if not unicodedata.combining(each))
-
-
-def mentions(text: str, name: str) -> bool:
-    """Whether SQL that the engine wrote may refer to `name`. In doubt, it does."""
-    text, name = (_QUOTES.sub(" ", each).casefold() for each in (text, name))
-    return bool(re.search(rf"(?<!\w){re.escape(' '.join(name.split()))}(?!\w)", " ".join(text.split())))
 
 
 def may_read(formula: str | None, name: str, relation: Relation) -> bool:

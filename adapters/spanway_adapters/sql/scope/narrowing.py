@@ -76,7 +76,10 @@ class _Joins:
         # The far side of an outer join may be absent from a row, so nothing further follows from it.
         self._inner, self._outer = _both_ways(links), _both_ways(joins)
         self._conditions: dict[TableUse, list[Condition]] = {}
+        # Only of these is it known that each result has a row, so only these can narrow another table.
+        self._present = {near[0] for near, _ in self._inner}
         for comparison in filter(None, (comparisons.comparison(term, block) for term in where)):
+            self._present.add(comparison.place[0])
             for use, column in self._equal_places(comparison):
                 if parts := self._spelt(comparison, (use, column)):
                     self._conditions.setdefault(use, []).append(Condition(column, comparison.operator, parts))
@@ -107,7 +110,7 @@ class _Joins:
         kinds = KEY_KINDS if self._comparisons.restrictions.guard.grammar.name == "sqlite" else KEY_KINDS | {"text"}
         lookups = []
         for (near, column), place in links if hops else ():
-            if near is use and place[0] not in seen and column.kind in kinds:
+            if near is use and place[0] in self._present - seen and column.kind in kinds:
                 seen.add(place[0])
                 further = self._narrowing(place[0], self._inner, seen, hops - 1)
                 lookups += [Lookup(column, place, further)] if self._picked(place[0]) or further.lookups else []

@@ -85,7 +85,8 @@ def _results(block: Block, comparisons: Comparisons) -> Iterator[tuple[str, list
     for item in filter(None, split(block.clauses.get("select", ()))):
         if item[-1].keyword != "*":
             length = max(2 * len(dotted(item)) - 1, 0)
-            is_column = len(item) <= length + 1 or item[length].keyword == "as"
+            alias = item[length + (at(item, length).keyword == "as") :]
+            is_column = len(alias) < 2 and all(each.name and each.keyword not in _ENDS_A_VALUE for each in alias)
             yield item[-1].name, comparisons.places(item[:length], block) if is_column else []
             continue
         for use in block.tables:

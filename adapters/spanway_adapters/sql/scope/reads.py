@@ -12,7 +12,7 @@ from itertools import pairwise
 from spanway.errors import CallError
 from spanway.policy.grants import matches
 from spanway_adapters.sql.guard.grammars import GENERIC, words
-from spanway_adapters.sql.guard.outline import Block, Outline, TableUse
+from spanway_adapters.sql.guard.outline import Block, Outline, TableUse, Tokens
 from spanway_adapters.sql.guard.template import Editor, Template
 from spanway_adapters.sql.guard.tokens import at, dotted, split, walk
 from spanway_adapters.sql.schema import Column, Relation
@@ -111,7 +111,8 @@ class Rewrite:
         grouped = grouped_columns(block, self.comparisons)
         for use in filter(self.replaced.__contains__, block.tables):
             relation, names = self.replaced[use], {column.name for owner, column in grouped if owner is use}
-            if relation.primary_key and set(relation.primary_key) <= names - self.restrictions.masked(relation):
+            is_unique = self.restrictions.readable_key(relation) or (use.prefix and use.prefix.keyword == "only")
+            if is_unique and set() < set(relation.primary_key) <= names - self.restrictions.masked(relation):
                 sets = [key for key in split(block.clauses["group"]) if at(key, 0).keyword in _GROUPING_SETS]
                 names |= {token.name for key in sets for token in walk(key)}  # These must stay null in a subtotal.
                 more = [column for column in self.stand_ins.usage.columns(use) if column.name not in names]
@@ -155,13 +156,23 @@ class Rewrite:
     def _drop_schemas_from_columns(self) -> None:
         """A sub-select has no schema, so `public.customer.name` must become `customer.name`."""
         tokens, own = self.outline.tokens, {use.parts[0] for use in self.outline.tables}
-        replaced = {relation.key for use, relation in self.replaced.items() if not use.alias}
         for position, token in enumerate(tokens):
             if token in own or at(tokens, position - 1).keyword == "." or len(parts := dotted(tokens, position)) < 2:
                 continue
-            table = parts if at(tokens, position + 2 * len(parts)).keyword == "*" else parts[:-1]
-            if len(table) > 1 and any(each.key in replaced for each in self.restrictions.names.candidates(table)):
-                self.editor.replace(table, [table[-1].text])
+            path = parts if at(tokens, position + 2 * len(parts)).keyword == "*" else parts[:-1]
+            for length in range(2, min(len(path), 3) + 1):  # On DuckDB the fields of a struct may follow.
+                self._drop_schema(path[:length])
+
+    def _drop_schema(self, table: Tokens) -> None:
+        names = self.restrictions.names
+        namesakes = [use for use in self.outline.tables if names.written(use.handle) == names.written(table[-1])]
+        meant = next((each for each in names.candidates(table) if each in map(self.replaced.get, namesakes)), None)
+        if meant is None:
+            return
+        if any(self.relations.get(use) is not meant for use in namesakes):
+            message = f"Under this policy {meant.label} cannot be told from its namesake by its schema."
+            raise CallError("denied", message, "Give each of them an alias.")
+        self.editor.replace(table, [table[-1].text])
 
     def _replace(self, use: TableUse, relation: Relation) -> None:
         if use.partition or (at(use.hints, 0).keyword == "tablesample" and self.grammar.dialect == "postgres"):

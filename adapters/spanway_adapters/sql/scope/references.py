@@ -117,7 +117,7 @@ def _check_new_row(rewrite: Rewrite, target: TableUse, relation: Relation) -> No
 
 
 def _is_computed(column: Column) -> bool:
-    return any(mark in (column.default or "") for mark in "(`")
+    return column.reads_row or "(" in (column.default or "")
 
 
 def _indirect(relation: Relation) -> CallError:

@@ -9,14 +9,15 @@ from functools import cached_property
 
 from spanway.errors import CallError
 from spanway.policy.grants import Grant, matches
+from spanway_adapters.sql.globs import opens
 from spanway_adapters.sql.guard import Guard
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Outline, Tokens
 from spanway_adapters.sql.guard.routines import Reach, Use
-from spanway_adapters.sql.schema import Column, Name, Relation, Schema
+from spanway_adapters.sql.schema import Column, Name, Relation, Schema, mentions
 from spanway_adapters.sql.scope.fences import FENCES
 from spanway_adapters.sql.scope.lineage import Lineage
-from spanway_adapters.sql.scope.names import Names, may_read, mentions
+from spanway_adapters.sql.scope.names import Names, may_read
 from spanway_adapters.sql.scope.seeks import sorts_alike
 
 _READS_CATALOG = re.compile(r"(using|content)\W+(dbstat|sqlite_|pragma_)", re.IGNORECASE)
@@ -108,8 +109,8 @@ class Restrictions:
         indexes += [("", rule) for rule in self.on(relation).rules]
         return sorted({name for name, text in indexes if any(not text or mentions(text, each) for each in masked)})
 
-    def trusts(self, labels: Sequence[str]) -> bool:
-        return matches(self._trusted, labels)
+    def trusts(self, relation: Relation) -> bool:
+        return relation.is_opened_by(self._trusted)
 
     def find(self, parts: Tokens) -> Relation | None:
         """The relation that a statement names; None alike for one that is hidden and one that does not exist."""
@@ -123,7 +124,7 @@ class Restrictions:
     def on(self, relation: Relation) -> Restriction:
         if (known := self._known.get(relation.key)) is None:
             rules = self._rules.get(relation.key, ())
-            is_trusted_view = relation.kind == "view" and self.trusts(relation.labels)
+            is_trusted_view = relation.kind == "view" and self.trusts(relation)
             if not rules and is_trusted_view and self.apply and self._could_reach(relation):
                 rules = (_EVERY_ROW,)  # This fences it, or a caller's condition would meet the rows that it drops.
             known = self._known[relation.key] = Restriction(self._is_hidden(relation), self._masks(relation), rules)
@@ -136,7 +137,8 @@ class Restrictions:
         if relation.kind == "partition" and parents:
             return self.grant.excludes(relation.labels) or any(map(self.hidden, parents))
         ancestors = self.lineage.ancestors(relation)
-        return not self.grant.admits(relation.labels) or any(self.grant.excludes(each.labels) for each in ancestors)
+        is_included = all(map(relation.is_opened_by, self.grant.include))
+        return not is_included or any(self.grant.excludes(each.labels) for each in (relation, *ancestors))
 
     def _masks(self, relation: Relation) -> frozenset[str]:
         """Those that the policy names, those of its parents, and the columns that are computed from either."""
@@ -148,8 +150,7 @@ class Restrictions:
             for column in relation.columns
             if column.name in inherited or matches(globs, [f"{label}.{column.name}" for label in relation.labels])
         }
-        # MySQL's defaults can read other columns, which it names in backticks.
-        computed = [column for column in relation.columns if column.generated or "`" in (column.default or "")]
+        computed = [column for column in relation.columns if column.generated or column.reads_row]
         for column in computed * len(computed):
             if any(may_read(column.default, name, relation) for name in masked):
                 masked.add(column.name)
@@ -189,7 +190,7 @@ class Restrictions:
 
     def reaches_round(self, relation: Relation) -> bool:
         """Whether reading it could show what the policy withholds of another relation."""
-        return not self.trusts(relation.labels) and self._could_reach(relation)
+        return not self.trusts(relation) and self._could_reach(relation)
 
     def _could_reach(self, relation: Relation) -> bool:
         with self._lock:
@@ -236,8 +237,8 @@ class Restrictions:
         name, *qualified = function.labels
         if function.builtin:
             return self._trusts_builtin(name)
-        in_path = not qualified or any(f"{schema}.{name}" in qualified for schema in self.schema.search_path)
-        return self.trusts(function.labels if in_path else qualified)
+        schema = qualified[0].removesuffix(f".{name}") if qualified else ""
+        return opens(self._trusted, schema, name, at_home=not schema or schema in self.schema.search_path)
 
     def _trusts_builtin(self, name: str) -> bool:
         """Only by its name, since a glob that is meant for views must not open a catalog."""
@@ -249,7 +250,7 @@ class Restrictions:
             name = call.parts[-1].name
             if tables := list(self.names.look_up([name])):
                 # A call gets no stand-in, so trust is not enough for a table with restrictions of its own.
-                is_free = self.trusts([name]) and not any(map(self.on, tables))
+                is_free = all(map(self.trusts, tables)) and not any(map(self.on, tables))
             else:
                 is_free = name in _SQLITE_TABLE_FUNCTIONS or self._trusts_builtin(name)
             if call.is_table and not is_free:

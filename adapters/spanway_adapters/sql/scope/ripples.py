@@ -6,8 +6,8 @@ from dataclasses import replace
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.outline import Outline
 from spanway_adapters.sql.guard.tokens import Token, split, walk
-from spanway_adapters.sql.schema import Column, ForeignKey, Relation
-from spanway_adapters.sql.scope.names import loosely, may_read, mentions
+from spanway_adapters.sql.schema import Column, ForeignKey, Relation, mentions
+from spanway_adapters.sql.scope.names import loosely, may_read
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.standins import ROW_IDS
@@ -16,7 +16,7 @@ from spanway_adapters.sql.scope.widening import Changed, could_widen
 
 def check_ripples(rewrite: Rewrite, relation: Relation) -> None:
     outline, label = rewrite.outline, relation.label
-    if rewrite.restrictions.trusts(relation.labels):
+    if rewrite.restrictions.trusts(relation):
         if rewrite.restrictions.rule_passed_by(relation):
             message = f"A write to {label} could change rows that the policy withholds."
             raise CallError("denied", message, f"The operator can allow it by giving {label} a row rule of its own.")

@@ -9,7 +9,7 @@ from spanway.errors import CallError, ConfigError
 from spanway.policy.grants import Claims
 from spanway_adapters.sql.guard import Admitted
 from spanway_adapters.sql.guard.cache import ShapeCache
-from spanway_adapters.sql.guard.outline import TableUse
+from spanway_adapters.sql.guard.outline import Outline, TableUse
 from spanway_adapters.sql.guard.template import Template, Values
 from spanway_adapters.sql.guard.tokens import Shape, scan
 from spanway_adapters.sql.schema import Name, Relation
@@ -64,6 +64,7 @@ class Scope:
         if len(outline.tables) > _MOST_TABLES:
             raise CallError("too_large", f"A statement may name tables up to {_MOST_TABLES} times.", "Split it up.")
         check_detours(outline, functions, self.restrictions)
+        self._tell_tables_from_ctes(outline)
         relations = {use: self._relation(use) for use in outline.tables if not use.cte}
         rewrite = Rewrite(outline, relations, self.restrictions, self.rules, constants)
         if self.restrictions.guard.grammar.dialect == "sqlite":
@@ -76,6 +77,14 @@ class Scope:
         rewrite.govern_reads()
         census, confined = govern_write(rewrite, outline.target) if outline.target else (None, "")
         return replace(rewrite.template(), census=census, confined=confined)
+
+    def _tell_tables_from_ctes(self, outline: Outline) -> None:
+        """Where MySQL minds the letter case of a table's name, it minds that of a CTE too."""
+        restrictions = self.restrictions
+        if restrictions.guard.grammar.name == "mysql" and restrictions.schema.case_sensitive:
+            for use in outline.tables:
+                if use.cte and use.cte.exact != use.parts[0].exact and restrictions.find(use.parts):
+                    use.cte = None
 
     def _relation(self, use: TableUse) -> Relation:
         if relation := self.restrictions.find(use.parts):

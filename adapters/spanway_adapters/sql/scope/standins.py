@@ -9,6 +9,7 @@ from spanway_adapters.sql.guard.outline import TableUse
 from spanway_adapters.sql.guard.template import Editor, Part
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.comparisons import Comparisons
+from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.narrowing import Lookup, Narrowing, narrowings
 from spanway_adapters.sql.scope.plain import TieBreaker, has_one_plan, only_counts, tie_breakers
 from spanway_adapters.sql.scope.rules import Rule
@@ -40,7 +41,13 @@ class StandIns:
 
     @cached_property
     def _may_merge(self) -> bool:
-        return not (self._must_be_stored or (self._fence.confuses_aliases and self.usage.swaps_names))
+        fence, usage = self._fence, self.usage
+        masked = {loosely(name) for each in self._relations.values() for name in self._restrictions.masked(each)}
+        confuses = fence.confuses_aliases and (usage.swaps_names or any(map(usage.selects_twice, masked)))
+        folds = fence.folds_masks and all(
+            usage.mentioned & each for each in ({"min", "max"}, {"left", "right"}, masked)
+        )
+        return not (self._must_be_stored or confuses or folds)
 
     @cached_property
     def _must_be_stored(self) -> bool:

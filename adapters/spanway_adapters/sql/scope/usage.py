@@ -52,6 +52,10 @@ class Usage:
                 return True
         return False
 
+    def selects_twice(self, name: str) -> bool:
+        lists = (block.clauses.get("select", ()) for block in self.outline.blocks)
+        return any(sum(loosely(token.name) == name for token in each) + self.has_star > 1 for each in lists)
+
     @cached_property
     def _members(self) -> Mapping[str, set[str]]:
         """What follows each name after a dot, with an empty text for a name that stands alone."""

@@ -69,18 +69,28 @@ def _blank(following: Sequence[Part]) -> str:
 
 def gaps(restrictions: Restrictions) -> Iterator[Finding]:
     """What a policy leaves open or shuts out that its author may not expect."""
+    yield from _schemas_without_a_dot(restrictions)
     for relation in restrictions.relations:
         yield from _through_foreign_keys(relation, restrictions)
         for text in restrictions.on(relation).rules:
             doubts = _doubts(compile_rule(text, relation, restrictions), relation, restrictions)
             yield from (Finding("warning", relation.label, doubt, ("row_rules",)) for doubt in doubts)
     for relation in restrictions.schema.relations.values():
-        if restrictions.trusts(relation.labels) and not restrictions.hidden(relation):
+        if restrictions.trusts(relation) and not restrictions.hidden(relation):
             yield from _through_trust(relation, restrictions)
     for relation in restrictions.schema.listed if restrictions.apply else ():
         if not restrictions.hidden(relation) and not restrictions.shows(relation):
             message = "It could show data that the policy withholds. To offer it all the same, list it under trusted."
             yield Finding("skipped", relation.label, message)
+
+
+def _schemas_without_a_dot(restrictions: Restrictions) -> Iterator[Finding]:
+    listed = restrictions.schema.listed
+    for glob in (glob for globs in restrictions.grant.include for glob in globs):
+        near = next((each for each in listed if matches([glob], each.labels)), None)
+        if near and not any(each.is_opened_by([glob]) for each in listed):
+            message = f'include "{glob}" matches no table. For a whole schema, write "{near.schema}.*".'
+            yield Finding("warning", "include", message, ("include",))
 
 
 def _doubts(rule: Rule, relation: Relation, restrictions: Restrictions) -> Iterator[str]:

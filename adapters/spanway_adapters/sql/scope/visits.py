@@ -10,8 +10,8 @@ from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
 from spanway_adapters.sql.guard.tokens import Token, walk
-from spanway_adapters.sql.schema import Column, Relation
-from spanway_adapters.sql.scope.names import loosely, may_read, mentions
+from spanway_adapters.sql.schema import Column, Relation, mentions
+from spanway_adapters.sql.scope.names import loosely, may_read
 from spanway_adapters.sql.scope.plain import CONSTANTS
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.ripples import altered, assignments, cascaded, fed
@@ -112,7 +112,7 @@ def _check_chains(rewrite: Rewrite, relation: Relation) -> None:
     for targets, value in assignments(rewrite.outline):
         named = {loosely(token.name) for token in value}
         if any(token.keyword == "default" for token in value):
-            defaults = [column.default for column in _among(relation, targets) if "`" in (column.default or "")]
+            defaults = [column.default for column in _among(relation, targets) if column.reads_row]
             named |= {loosely(name) for name in earlier for text in defaults if may_read(text, name, relation)}
         for name in sorted(earlier | {column.name for column in fed(relation, earlier)}):
             if loosely(name) in named:
@@ -134,7 +134,7 @@ def _unsteady(rewrite: Rewrite, target: TableUse) -> list[TableUse]:
     restrictions, written = rewrite.restrictions, rewrite.relations[target]
     changing = altered(rewrite, written)
     # Any other UPDATE of what a rule reads has been refused.
-    rules_count = rewrite.outline.verb == "delete" or restrictions.trusts(written.labels)
+    rules_count = rewrite.outline.verb == "delete" or restrictions.trusts(written)
 
     def is_unsteady(relation: Relation) -> bool:
         through = [read for rule in rewrite.rules(relation) for read in rule.reads.values() if rules_count]

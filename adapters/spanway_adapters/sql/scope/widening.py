@@ -12,9 +12,9 @@ from itertools import zip_longest
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
 from spanway_adapters.sql.guard.tokens import Token, at, dotted, split
-from spanway_adapters.sql.schema import Column, Relation
+from spanway_adapters.sql.schema import Column, Relation, mentions
 from spanway_adapters.sql.scope.comparisons import KEY_KINDS
-from spanway_adapters.sql.scope.names import loosely, mentions
+from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.rules import Rule
 from spanway_adapters.sql.scope.standins import SYSTEM_COLUMNS

@@ -6,7 +6,9 @@ from typing import ClassVar
 from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries
 from spanway_adapters.sql.schema import ValueKind
 
-_HERE = "database_name = current_database()"
+# A schema inside another is listed by its last name alone, so its tables would pass for those of a namesake.
+_HERE = """schema_oid in (
+    select oid from duckdb_schemas() where database_name = current_database() and parent_schema_oid is null)"""
 _THE_RELATION = f"{_HERE} and schema_name = :schema and table_name = :name"
 
 

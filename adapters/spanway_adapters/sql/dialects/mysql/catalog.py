@@ -2,12 +2,13 @@
 
 import contextlib
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from spanway_adapters.sql.dialects.base import Connection, EngineError, Power
 from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, Table, fetch
-from spanway_adapters.sql.schema import Name, Schema, ValueKind
+from spanway_adapters.sql.schema import Name, Schema, ValueKind, mentions
 
 _OWN = "not in ('information_schema', 'mysql', 'performance_schema', 'sys')"
 _THE_RELATION = "table_schema = :schema and table_name = :name"
@@ -109,7 +110,8 @@ class MySqlCatalog(QueriedCatalog):
                         nullif(cast(generation_expression as char), ''), nullif(cast(column_default as char), 'NULL'))
                 end,
                 coalesce(generation_expression, '') <> '', cast(column_comment as char),
-                if(data_type in ('enum', 'set'), cast(column_type as char), null), coalesce(collation_name, '')
+                if(data_type in ('enum', 'set'), cast(column_type as char), null), coalesce(collation_name, ''),
+                extra like '%default_generated%'
             from information_schema.columns where table_schema {_OWN} order by ordinal_position
         """,
         keys=f"""
@@ -148,9 +150,18 @@ class MySqlCatalog(QueriedCatalog):
             is_padded = row[4] == "char" and "_nopad_" in row[10]  # By MariaDB's index, and not by its scan.
             return tuple(row[:3]) in cut or is_padded or (row[4] == "timestamp" and not keeps_one_time)
 
-        return [
-            [*row[:6], _decoded(row[6]) if "`" in (row[6] or "") else row[6], *row[7:], is_odd(row)] for row in rows
-        ]
+        names = defaultdict(list)
+        for schema, table, name, *_ in rows:
+            names[schema, table].append(name)
+
+        def completed(row: Sequence[Any]) -> list[Any]:
+            is_quoted = "`" in (row[6] or "")
+            default = _decoded(row[6]) if row[6] and (is_quoted or row[7] or row[11]) else row[6]
+            # MySQL keeps a formula as the session that made it would have shown it, perhaps without backticks.
+            is_bare = row[11] and any(mentions(default or "", name) for name in names[row[0], row[1]])
+            return [*row[:6], default, *row[7:11], is_odd(row), is_quoted or bool(is_bare)]
+
+        return list(map(completed, rows))
 
     async def keys(self, connection: Connection) -> Table:
         """A key whose actions stay unknown counts as cascading."""

@@ -95,6 +95,7 @@ class MySqlConnection(BlockingConnection):
         seconds = int(self._backstop_seconds)
         backstop = f"max_statement_time = {seconds}" if self.is_mariadb else f"max_execution_time = {seconds * 1000}"
         settings = [f"sql_mode = '{kept}'", backstop, _WHOLE_LISTS, *([] if self.is_mariadb else [_ROOM_TO_SORT])]
+        settings.append("sql_quote_show_create = 1")  # The catalog's definitions are read by their backticks.
         cursor.execute("set " + ", ".join(f"session {setting}" for setting in settings))
         if not self._writes:
             # On the session, because DDL commits its way out of a read-only transaction.

@@ -125,8 +125,8 @@ class Deployment:
                 why = attempt.trouble or "It has not answered yet."
                 logger.warning("The source %s is down, and joins when it is back. %s", name, why)
                 continue
-            for finding in attempt.findings:
-                logger.warning("%s", finding.message)
+            for warning in attempt.warnings:
+                logger.warning("%s", warning)
             if skipped := sum(finding.kind == "skipped" for finding in attempt.inventory.findings):
                 logger.warning("%s: %d skipped; `spanway tools` says which and why.", name, skipped)
         for finding in self.catalog.findings():

@@ -31,6 +31,11 @@ class Attempt:
     findings: list[Finding] = field(default_factory=list)
     """About its settings. Those about the backend are in the inventory."""
 
+    @property
+    def warnings(self) -> list[str]:
+        """The findings, each as a line that says what it is about."""
+        return [one.message if one.subject in one.message else f"{one.subject}: {one.message}" for one in self.findings]
+
 
 class Sources:
     def __init__(self, loaded: Loaded, settled: Callable[[], Awaitable[None]]) -> None:

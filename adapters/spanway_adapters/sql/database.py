@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from spanway.adapter import CallError, Context, Credential, Grant, Source
 from spanway.policy.grants import matches
-from spanway_adapters.sql.accounts import Unlisted, check_settings, check_unlisted, unlisted_columns
+from spanway_adapters.sql.accounts import OtherAccount, Settings
 from spanway_adapters.sql.address import locate, logged_in, tls_files
 from spanway_adapters.sql.dialects import dialect_for
 from spanway_adapters.sql.dialects.base import Connection, EngineError
@@ -51,7 +51,7 @@ class Database:
         self._pools: dict[tuple[Credential | None, bool], Pool] = {}
         self._guarded: tuple[Schema, Guard] | None = None
         self._gates: dict[Grant, Gate] = {}
-        self._unlisted: dict[Credential | None, Unlisted] = {}
+        self._accounts: dict[Credential | None, OtherAccount] = {}
         self._timer: asyncio.TimerHandle | None = None
         self._tool_names = [*general_tools, *settings.queries]
 
@@ -73,12 +73,13 @@ class Database:
             await self._watch.look(cheap=_UNNOTICED_SECONDS)
         return self._watch.known is not statement.assumes.schema
 
-    async def _confirm(self, statements: Sequence[Statement], grant: Grant, writes: bool) -> None:
+    async def _confirm(self, statements: Sequence[Statement], context: Context, writes: bool) -> None:
         """A statement that waited for a migration's lock has run on another schema than it was judged by."""
         if await self.is_outdated(statements[0]):
-            gate = await self._tried(await self.gate(grant))
+            gate = await self._tried(await self.gate(context.grant))
             if not all(gate.upholds(each, writes) for each in statements):
                 raise _overtaken()
+        await self._check_account(statements[0], context)
 
     async def gate(self, grant: Grant) -> Gate:
         try:
@@ -134,11 +135,11 @@ class Database:
             rows = await self._run(lambda connection: connection.run(statement, bounds), statement, context, False)
         except HugeValueError:
             return await self.read(statement, replace(bounds, clipped_at_source=True), context)
-        await self._confirm([statement], context.grant, False)
+        await self._confirm([statement], context, False)
         return rows
 
     async def write(self, statements: Sequence[Statement], context: Context) -> Rows:
-        confirm = partial(self._confirm, statements, context.grant, True)
+        confirm = partial(self._confirm, statements, context, True)
         work = partial(transact, statements=statements, limits=context.grant.limits, confirm=confirm)
         async with turn(await self.gate(context.grant), context):
             return await self._run(work, statements[0], context, True)
@@ -151,14 +152,13 @@ class Database:
     async def _run(
         self, work: Callable[[Connection], Awaitable[Rows]], statement: Statement, context: Context, writes: bool
     ) -> Rows:
-        if statement.governed and context.credential != self.settings.credential:
-            await self._check_account(context)
+        await self._check_account(statement, context)
         patience = (context.deadline - asyncio.get_running_loop().time()) * _SHARE_SPENT_QUEUED
         try:
             return await self._pool(context.credential, writes).use(work, patience)
         except EngineError as error:
             if error.fault not in _FAULTS_OF_A_SERVER:
-                await self._confirm([statement], context.grant, writes)
+                await self._confirm([statement], context, writes)
             if error.fault in ("no table", "no column"):
                 await self._catch_up(statement, context.grant)
             elif statement.confinement and error.fault not in ("login", "unreachable"):
@@ -175,21 +175,26 @@ class Database:
         if statement.governed and before and before.sight.relations != (await self.gate(grant)).sight.relations:
             raise _overtaken()
 
-    async def _check_account(self, context: Context) -> None:
-        restrictions, credential = (await self.gate(context.grant)).restrictions, context.credential
-        known, catalog = self._unlisted, self.dialect.catalog
-        if credential not in known:
-            own, other = [await self.ask(catalog.settings, each) for each in (self.settings.credential, credential)]
-            check_settings(own, other)
-            seen = await self.ask(catalog.schema, credential)
-            known[credential] = unlisted_columns(restrictions.schema, seen)
-        check_unlisted(known[credential], restrictions)
+    async def _check_account(self, statement: Statement, context: Context) -> None:
+        credential = context.credential
+        if not statement.governed or credential == self.settings.credential:
+            return
+        if credential not in self._accounts:
+            watch = SchemaWatch(self.dialect, self._new_pool(credential, False, 1), lambda: None)
+            self._accounts[credential] = OtherAccount(watch, partial(self._settings_beside_own, credential))
+        account = self._accounts[credential]
+        with self._explaining():
+            if statement.assumes:
+                await account.watch.look(cheap=_UNNOTICED_SECONDS)
+            await account.check((await self.gate(context.grant)).restrictions)
+
+    async def _settings_beside_own(self, credential: Credential | None) -> Sequence[Settings]:
+        return [await self.ask(self.dialect.catalog.settings, each) for each in (self.settings.credential, credential)]
 
     def guard(self, schema: Schema) -> Guard:
         if self._guarded is None or self._guarded[0] is not schema:
             self._guarded = schema, Guard(self.dialect.name, schema.routines, self.settings.safe_functions)
             self._gates.clear()
-            self._unlisted = {}
         return self._guarded[1]
 
     def _gate(self, schema: Schema, grant: Grant) -> Gate:
@@ -216,8 +221,12 @@ class Database:
         except EngineError as error:
             raise explained(error, self.dialect) from None
 
+    def _watches(self) -> list[SchemaWatch]:
+        return [self._watch, *(account.watch for account in self._accounts.values())]
+
     def _tick(self) -> None:
-        self._watch.tick()
+        for watch in self._watches():
+            watch.tick()
         for pool in self._pools.values():
             pool.trim()
         self._timer = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
@@ -225,7 +234,8 @@ class Database:
     async def aclose(self) -> None:
         if self._timer:
             self._timer.cancel()
-        await self._watch.aclose()
+        for watch in self._watches():
+            await watch.aclose()
         for pool in self._pools.values():
             await pool.aclose()
 

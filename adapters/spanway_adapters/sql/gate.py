@@ -1,12 +1,13 @@
 """The choke point: every statement that touches data is admitted here, whoever wrote it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from spanway.adapter import CallError, Claims
 from spanway_adapters.sql.dialects.base import Dialect
 from spanway_adapters.sql.guard import Admitted
+from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope import Purpose, Restrictions, Scope, verify
 from spanway_adapters.sql.sight import Sight
 from spanway_adapters.sql.statement import Confinement, Premise, Statement, Values
@@ -53,13 +54,13 @@ class Gate:
         if self._unguarded(author):
             return Write(Statement.own(sql, values))
         admitted = self._admit(sql, values, claims, author, "write")
-        for parts in admitted.targets:
-            self._check_target(parts, author)
+        targets = [self._checked_target(parts, author) for parts in admitted.targets]
         census = self._statement(admitted.census, author) if admitted.census else None
         confinement = Confinement(admitted.confined, census, admitted.verb == "insert") if admitted.confined else None
         counting = self._statement(admitted.counting, author, confinement) if admitted.counting else None
         premise = Premise(self.sight.schema, sql, values, claims) if admitted.open_ended else None
-        return Write(self._statement(admitted, author, confinement, premise), counting)
+        statement = self._statement(admitted, author, confinement, premise)
+        return Write(replace(statement, through_view=any(each and each.kind == "view" for each in targets)), counting)
 
     def obstacle(self, sql: str, writes: bool) -> CallError | None:
         """Why the policy refuses a named query, whatever its arguments and its caller's claims."""
@@ -82,13 +83,13 @@ class Gate:
         guard = self.restrictions.guard
         return guard.write(sql, values) if purpose == "write" else guard.read(sql, values)
 
-    def _check_target(self, parts: Sequence[str], author: Author) -> None:
+    def _checked_target(self, parts: Sequence[str], author: Author) -> Relation | None:
         """To write to a catalog is to change the schema, a grant or a setting, so only the user's own tables pass."""
         name, schema = ".".join(parts), self.sight.schema
         found = self.restrictions.names.look_up(parts) if self.dialect.read_only_session else [self.sight.find(name)]
         target = next(iter(found), None)
         if target is None and author == "trusted":
-            return
+            return None
         if target is None:
             raise self.sight.no_table(name)
         owners = [schema.relations[parent].kind for parent in target.parents if parent in schema.relations]
@@ -103,6 +104,7 @@ class Gate:
                 f"{target.label} may be stored without transactions, so a write to it could not be rolled back.",
                 "The operator can move the tables to InnoDB.",
             )
+        return target
 
     def _statement(
         self, admitted: Admitted, author: Author, confinement: Confinement | None = None, assumes: Premise | None = None

@@ -49,6 +49,8 @@ class Statement:
     """Its caller is under a policy that withholds something."""
     exempt: bool = False
     """It runs without that policy, so its errors could quote anything."""
+    through_view: bool = False
+    """It writes to a view."""
 
     @classmethod
     def own(cls, sql: str, values: Values | None = None) -> Self:

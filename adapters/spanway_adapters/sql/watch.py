@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -22,6 +23,7 @@ _ACTIVE_SECONDS = 60
 _SHARE_OF_TIME = 50
 """Looking for changes takes no more than one part in this many."""
 _CHEAP_SECONDS = 0.25
+_COSTS_KEPT = 16
 
 
 class SchemaWatch:
@@ -33,7 +35,12 @@ class SchemaWatch:
         self._fingerprint: object = None
         self._looking: asyncio.Task[None] | None = None
         self._looked = self._used = time.monotonic()
-        self._cost = 0.0
+        self._costs: deque[float] = deque(maxlen=_COSTS_KEPT)
+
+    @property
+    def _cost(self) -> float:
+        """The least of late, since a look that waited for a migration's lock must not put off the next."""
+        return min(self._costs) if len(self._costs) > 1 else 0.0
 
     @property
     def known(self) -> Schema | None:
@@ -99,7 +106,7 @@ class SchemaWatch:
             return
         # The fingerprint comes first, so that a change made during the reading is noticed next time.
         fingerprint = await catalog.fingerprint(connection)
-        self._cost = time.monotonic() - started if known else 0.0
+        self._costs.append(time.monotonic() - started)
         if known is None or not known.complete or fingerprint != self._fingerprint:
             schema = await catalog.schema(connection)
             routines = await fetch(connection, routines_query(self._dialect.name) or "")

@@ -43,8 +43,9 @@ async def _report(loaded: Loaded, caller: Caller | None, search: str | None, *, 
         view = catalog.view(caller) if caller else catalog.whole()
         found = await report.of_search(view, search) if search else report.of_catalog(catalog, view, schemas=schemas)
         attempts = deployment.sources.attempts
-        for finding in (*(one for attempt in attempts.values() for one in attempt.findings), *catalog.findings()):
-            output.complain(f"warning: {finding.message}")
+        warnings = [warning for attempt in attempts.values() for warning in attempt.warnings]
+        for warning in (*warnings, *(finding.message for finding in catalog.findings())):
+            output.complain(f"warning: {warning}")
         return found | {"down": {name: str(attempt.trouble) for name, attempt in attempts.items() if attempt.trouble}}
 
 

@@ -77,3 +77,56 @@ async def test_a_claim_among_texts_needs_no_cast(engine):
     rule = ":role = 'boss' or customer_id in (select id from customer where lower(name) = lower(:name) and id > 0)"
     async with governed(shop(engine), {"role": "clerk", "name": "BO"}, row_rules={"invoice": rule}) as client:
         assert await rows(client, "select id from invoice") == [[3]]
+
+
+_NOTES = [
+    "create table note (id integer primary key, rep integer, owner varchar(9), made date)",
+    "insert into note values (1, 3, 'me', '2024-06-01'), (2, 4, 'canary', '2020-01-01')",
+]
+
+
+async def _seen(database, rule, claim):
+    policy = {"mask": {}, "exclude": [], "row_rules": {"note": rule}}
+    async with governed(database, {"employee": 3, "x": claim}, **policy) as client:
+        reply = await client.call("db_query", sql="select id from note order by id")
+    assert "canary" not in reply.text
+    return None if reply.failed else [key for [key] in reply.data["rows"]]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [":x or rep = 3", "(:x) or rep = 3", ":x = 'true' or rep = 3", ":x = true or rep = 3", "not (not :x and rep <> 3)"],
+)
+async def test_a_truth_may_be_a_boolean_or_spell_one(engine, rule):
+    database = engine.create(*_NOTES)
+    found = [await _seen(database, rule, claim) for claim in (True, "true", False, "False", "perhaps")]
+    assert found == [[1, 2], [1, 2], [1], [1], None]
+
+
+async def test_a_claim_of_another_type_opens_no_row(engine):
+    database = engine.create(*_NOTES)
+    for rule, fitting, *others in [
+        (":x in ('boss', 'auditor') or rep = :employee", "clerk", False, 0),
+        ("lower(owner) = :x", "me", False, 0, 42),
+        ("owner = any (select owner from note n where lower(n.owner) = :x)", "me", False, 0),
+        (":x <> 'guest' or rep = :employee", "guest", ["guest"], False),
+        ("lower(:x) not like 'guest' or rep = :employee", "guest", ["guest"]),
+        ("case :x when 'boss' then true else rep = :employee end", "clerk", 0, False),
+        ("case lower(owner) when :x then true end", "me", 0, False),
+        ("made >= :x", "2024-01-15", 1700000000, "", "15/01/2024", "2024-00-00"),
+    ]:
+        if "any (" not in rule or engine.name != "sqlite":
+            assert await _seen(database, rule, fitting) == [1], rule
+            for claim in others:
+                assert await _seen(database, rule, claim) in (None, [], [1]), (rule, claim)
+
+
+async def test_a_list_may_stand_where_the_engine_takes_one(engine):
+    rules = {
+        "postgresql": ["rep = any(:x)", "array[rep] && :x::int[]"],
+        "duckdb": ["list_contains(:x, rep)", "rep = any(:x)"],
+        "sqlite": ["rep in (select value from json_each(:x))"],
+    }
+    database = engine.create(*_NOTES)
+    for rule in rules.get(engine.name, ["json_contains(:x, cast(rep as char))"]):
+        assert await _seen(database, rule, [3, 5]) == [1], rule

@@ -61,6 +61,8 @@ async def test_a_mask_is_null_where_an_outer_join_finds_no_row(engine):
     sql = "select s.id, max(c.pin) from shelf s left join card c on c.id = s.card group by s.id order by 1"
     async with masked(engine.create(*_MASKED)) as client:
         assert await rows(client, sql) == [[1, "***"], [2, None]]
+        sql = "select s.id, c.pin from shelf s left join card c on c.id = s.card order by 1"
+        assert await rows(client, sql) == [[1, "***"], [2, None]]
 
 
 async def test_a_masked_column_may_go_by_two_names(engine):

@@ -6,9 +6,10 @@ from contextlib import closing
 
 import pytest
 
+from spanway.errors import ConfigError
 from tests.harness import bridge, until
 from tests.sql.scope.shop import governed, rows, shop
-from tests.sql.scope.test_accounts import as_account
+from tests.sql.scope.test_accounts import account, as_account
 
 _ADD_PHONE = "alter table product add phone varchar(9) default 'canary'"
 
@@ -118,3 +119,64 @@ async def test_a_new_column_of_a_governed_table_is_not_said_to_be_missing(engine
         first = await client.call("db_query", sql=sql)
         assert not first.failed or first.error["hint"] == "Send it again."
         assert await rows(client, sql) == [[7]]
+
+
+@pytest.mark.engines("sqlite", "postgresql", "mariadb")
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "customer_id in (select id from customer where rep_id = :employee)",
+        "exists (select 1 from customer where id = invoice.customer_id and rep_id = :employee)",
+    ],
+)
+async def test_a_rule_that_loses_a_column_does_not_take_that_of_its_own_table(engine, rule):
+    database = shop(engine)
+    async with governed(database, row_rules={"invoice": rule}) as client:
+        assert await rows(client, "select count(*) from invoice") == [[4]]
+        database.run("alter table customer rename column id to number")
+        assert (await client.call("db_query", sql="select count(*) from invoice")).failed
+    with pytest.raises(ConfigError, match='no column "id", and would take that of invoice'):
+        async with governed(database, row_rules={"invoice": rule}):
+            pass
+
+
+@pytest.mark.engines("sqlite", "postgresql", "mariadb")
+@pytest.mark.parametrize("lifted", ["mask", "row_rules"])
+async def test_a_renamed_table_is_shut_while_a_view_has_its_name(engine, lifted):
+    database = shop(engine)
+    database.run("alter table customer rename to client", "create view customer as select * from client")
+    database.run("create view clients as select * from client")
+    async with governed(database, **{lifted: {}}) as client:
+        assert await rows(client, "select name from customer where id = 1") == [["Ada"]]
+        assert "Query customer" in (await client.error("db_query", sql="select * from client"))["hint"]
+        assert (await client.error("db_query", sql="select * from clients"))["code"] == "denied"
+    async with governed(database, **{lifted: {}}, trusted=["client"]) as client:
+        assert await rows(client, "select count(*) from client") == [[6]]
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_look_that_waited_for_a_lock_does_not_put_off_the_next(engine):
+    database = shop(engine)
+    async with governed(database) as client:
+        assert await rows(client, "select * from product where id = 1") == [[1, "nail", 1]]
+        with closing(engine.connect(database.name)) as connection:
+            connection.execute("begin exclusive")
+            async with client.calling("db_query", sql="select * from product") as call:
+                await asyncio.sleep(0.5)
+                connection.execute("commit")
+                await call
+        database.run(_ADD_PHONE)
+        assert await rows(client, "select * from product where id = 1") == [[1, "nail", 1, "***"]]
+
+
+@pytest.mark.engines("postgresql", "mysql", "mariadb")
+async def test_a_new_column_that_only_the_writing_account_sees_is_not_copied(engine):
+    database, sql = shop(engine), "update product set name = {} where id = 1"
+    writer = account(database, "select, update on product", prefix="writer")
+    grants = ("select on supplier", "select (id, name, supplier_id) on product")
+    policy = {"mask": {"columns": ["*.phone"]}, "writes": "allow", "write_credential": writer}
+    async with as_account(database, *grants, **policy) as client:
+        assert await client.data("db_execute", sql=sql.format("'tack'")) == {"affected": 1}
+        database.run(_ADD_PHONE)
+        assert (await client.error("db_execute", sql=sql.format("phone")))["code"] == "denied"
+    assert database.rows("select name from product where id = 1") == [["tack"]]

@@ -114,3 +114,31 @@ async def test_a_glob_without_a_dot_does_not_declare_the_functions_of_a_schema(e
     ):
         async with governed(database, **settings) as client:
             assert (await client.error("db_query", sql="select boss()"))["code"] == "denied"
+
+
+@pytest.mark.engines("postgresql")
+async def test_no_insert_is_redirected_by_the_trigger_of_a_partition(engine):
+    database = shop(
+        engine,
+        "create table sale (id integer, rep integer) partition by range (id)",
+        "create table early partition of sale for values from (0) to (10)",
+        "create table late partition of sale default",
+        """create function move() returns trigger language plpgsql as $$ begin
+            if new.id < 5 then return new; end if;
+            insert into late values (new.id + 10, new.rep); return null; end $$""",
+        "create trigger move before insert on early for each row execute function move()",
+    )
+    async with governed(database, writes="allow", row_rules={"sale": "rep = :employee"}) as client:
+        error = await client.error("db_execute", sql="insert into sale values (1, 3), (6, 4)")
+        assert "redirects" in error["message"]
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize("policy", [{}, {"row_rules": {}, "mask": {}, "exclude": []}])
+async def test_a_write_through_a_view_counts_what_its_trigger_changes(engine, policy):
+    view = "create view goods as select * from product"
+    trigger = "create trigger drop_good instead of delete on goods begin delete from product where id = old.id; end"
+    settings = {"writes": "allow", "trusted": ["goods"], "limits": {"affected_rows": 1}}
+    async with governed(shop(engine, view, trigger), **settings, **policy) as client:
+        assert "2 rows" in (await client.error("db_execute", sql="delete from goods where id < 3"))["message"]
+        assert await client.data("db_execute", sql="delete from goods where id = 1") == {"affected": 1}

@@ -415,3 +415,17 @@ async def test_a_column_may_be_called_columns(engine):
             "delete from invoice where \"columns\"('id') = 1",
         ):
             assert (await client.error("db_execute", sql=sql))["code"] == "denied"
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_table_that_the_policy_does_not_touch_settles_its_own_conflicts(engine):
+    database = shop(
+        engine,
+        "create table tag (name text unique on conflict ignore)",
+        "alter table invoice add has_conflict integer",
+        "create table seen (id integer primary key)",
+        "create trigger saw after update on invoice begin insert or ignore into seen values (1); end",
+    )
+    async with governed(database, writes="allow") as client:
+        assert await affected(client, "insert into tag values ('a'), ('a')") == 1
+        assert await affected(client, "update invoice set total = 0 where id < 3") == 2

@@ -49,7 +49,7 @@ class Fence:
     """Over a sub-select that the planner merges, `SELECT a AS b ... ORDER BY t.b` sorts by a, and two
     results that are one masked column get one name."""
     folds_masks: bool = False
-    """MIN and MAX of a constant in a sub-select that the planner merges ignore whether an outer join found a row."""
+    """A constant in a sub-select that the planner merges can keep its value where an outer join finds no row."""
     loses_arguments: bool = False
     """JSON_TABLE cannot read a column of a sub-select that the planner merges."""
     exact_types: str = "(?!)"
@@ -121,6 +121,7 @@ _MYSQL = Fence(
     rounds_keys=True,
     swaps_equals=True,
     confuses_aliases=True,
+    folds_masks=True,
     loses_arguments=True,
     exact_types=r"((tiny|small|medium|big)?int|decimal|date|datetime)\b.*",
     sort_key="CAST({0} AS BINARY), SHA2(CAST({0} AS BINARY), 256)",  # A sort looks only at the start of a value.
@@ -140,7 +141,6 @@ _MARIADB = replace(
         f" {_BESIDE_ONE} ORDER BY LEAST(ROWNUM(), 1000) FETCH FIRST 1000 ROWS WITH TIES)"
     ),
     defers_rules=True,
-    folds_masks=True,
     confuses_aliases=False,
     loses_arguments=False,
 )

@@ -3,7 +3,7 @@
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -117,6 +117,7 @@ class Restrictions:
         relation = next((each for each in self.names.candidates(parts) if not self.hidden(each)), None)
         if relation and self.reaches_round(relation):
             instead = "its parent table" if relation.kind == "partition" else "the tables themselves"
+            instead = next((view.label for view in self._passed_views(relation) if self.shows(view)), instead)
             hint = f"Query {instead}, or ask the operator to list it under trusted."
             raise CallError("denied", f"{relation.label} could show data that the policy withholds.", hint)
         return relation
@@ -190,7 +191,24 @@ class Restrictions:
 
     def reaches_round(self, relation: Relation) -> bool:
         """Whether reading it could show what the policy withholds of another relation."""
-        return not self.trusts(relation) and self._could_reach(relation)
+        return not self.trusts(relation) and (self._could_reach(relation) or bool(self._passed_views(relation)))
+
+    def _passed_views(self, table: Relation) -> Sequence[Relation]:
+        """The views of it alone whose rule or mask it lacks, as when a view has taken a renamed table's name."""
+        return [view for each in self.lineage.kin(table) for view in self._stricter_views.get(each.key, ())]
+
+    @cached_property
+    def _stricter_views(self) -> Mapping[Name, Sequence[Relation]]:
+        found = defaultdict(list)
+        for view in self.schema.relations.values():
+            if view.kind != "view" or not (view.key in self._rules or self._masks(view)) or self._is_hidden(view):
+                continue
+            sources = self.lineage.sources(view)
+            for table in sources if len(sources) == 1 else ():
+                shown = {column.name for column in table.columns} - self._masks(table)
+                if (view.key in self._rules and table.key not in self._rules) or shown & self._masks(view):
+                    found[table.key].append(view)
+        return found
 
     def _could_reach(self, relation: Relation) -> bool:
         with self._lock:
@@ -223,13 +241,18 @@ class Restrictions:
             return True
         for use in outline.tables:
             sources = list(self.names.candidates(use.parts, also_in=[relation.schema]))
-            if not (sources or use.cte) or not all(map(self._is_open, sources)):
+            if not (sources or use.cte) or not all(self._is_open_to(relation, each) for each in sources):
                 return True
         is_opaque = outline.verb != "select" or outline.reports or self.table_called(outline)
         return bool(is_opaque) or not all(map(self.admits, functions))
 
     def _is_open(self, relation: Relation) -> bool:
         return not self.on(relation) and not self.reaches_round(relation)
+
+    def _is_open_to(self, view: Relation, source: Relation) -> bool:
+        if view in self._passed_views(source):
+            return not self.on(source) and (self.trusts(source) or not self._could_reach(source))
+        return self._is_open(source)
 
     def admits(self, function: Use) -> bool:
         if function.reach is Reach.PURE:

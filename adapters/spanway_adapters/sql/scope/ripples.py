@@ -130,6 +130,13 @@ def _cascades(rewrite: Rewrite, relation: Relation, changed: Changed) -> bool:
     return False
 
 
+def is_entangled(rewrite: Rewrite, relation: Relation) -> bool:
+    """Whether the loss of one of its rows could touch what the policy withholds."""
+    is_plain = relation.kind == "table" and not rewrite.restrictions.on(relation)
+    spreads = _cascades(rewrite, relation, None) or could_widen(rewrite, relation, "update", None)
+    return not is_plain or spreads or borders_on_withheld(rewrite, relation)
+
+
 def borders_on_withheld(rewrite: Rewrite, relation: Relation) -> bool:
     """The error of a foreign key names the other table, and that of a cascade may quote its row."""
     restrictions = rewrite.restrictions

@@ -10,9 +10,11 @@ from spanway_adapters.sql.guard.routines import Use
 from spanway_adapters.sql.guard.template import Editor, Part
 from spanway_adapters.sql.guard.tokens import at, scan, walk
 from spanway_adapters.sql.schema import Column, Relation
+from spanway_adapters.sql.scope.bindings import Bindings
 from spanway_adapters.sql.scope.captures import check_views
-from spanway_adapters.sql.scope.claims import ClaimSlots
+from spanway_adapters.sql.scope.claims import claim_slot
 from spanway_adapters.sql.scope.names import loosely
+from spanway_adapters.sql.scope.needs import Needs
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.terms import terms
 
@@ -55,14 +57,24 @@ def compile_rule(rule: str, relation: Relation, restrictions: Restrictions) -> R
     if not condition or outline.blocks[-1].clauses.get("where") != condition:
         raise CallError("invalid_arguments", "It is not one condition.", "Write only what would follow WHERE.")
     reads = {use: _relation(use, restrictions) for use in outline.tables if not use.cte}
+    names, dialect = restrictions.names, restrictions.guard.grammar.dialect
+    bindings = Bindings(outline, relation, reads, names)
+    for stray in bindings.strays():
+        if stray.is_alone:
+            message = f'A sub-select has no column "{stray.name}", and would take that of {stray.table.label}.'
+            hint = "If it was renamed, use the new name. If the outer one is meant, put its table's name before it."
+            raise CallError("invalid_arguments", message, hint)
 
-    slots = ClaimSlots(outline, [relation, *reads.values()], restrictions.names, restrictions.guard.grammar.dialect)
-    editor = Editor(outline, slots)
-    if restrictions.guard.grammar.dialect == "sqlite":
+    own_functions = {each.labels[0].lower() for each in functions if not each.builtin}
+    needs = Needs(outline, literals, [relation, *reads.values()], own_functions, names, dialect)
+    editor = Editor(outline, lambda claim, spreads: claim_slot(claim.text[1:], needs.of(claim), spreads, relation))
+    if dialect == "sqlite":
         _pin_for_sqlite(editor, restrictions.guard.grammar)
         check_views(reads.values(), restrictions.lineage)
+    for token, use in bindings.ambiguous():
+        editor.before[token.index].append(f"{restrictions.guard.grammar.quoted(use.handle.exact)}.")
     for use, read in reads.items():
-        editor.replace(use.parts, [restrictions.names.qualified(read)])
+        editor.replace(use.parts, [names.qualified(read)])
     parts = [literals[part] if isinstance(part, int) else part for part in editor.text(condition)]
     return Rule(("(", *parts, ")"), outline, reads, functions)
 

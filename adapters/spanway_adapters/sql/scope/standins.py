@@ -44,10 +44,8 @@ class StandIns:
         fence, usage = self._fence, self.usage
         masked = {loosely(name) for each in self._relations.values() for name in self._restrictions.masked(each)}
         confuses = fence.confuses_aliases and (usage.swaps_names or any(map(usage.selects_twice, masked)))
-        folds = fence.folds_masks and all(
-            usage.mentioned & each for each in ({"min", "max"}, {"left", "right"}, masked)
-        )
-        return not (self._must_be_stored or confuses or folds)
+        folds = not usage.mentioned.isdisjoint(("left", "right")) and any(map(usage.computes_with, masked))
+        return not (self._must_be_stored or confuses or (folds and fence.folds_masks))
 
     @cached_property
     def _must_be_stored(self) -> bool:

@@ -11,8 +11,9 @@ from spanway_adapters.sql.guard.routines import Reach
 from spanway_adapters.sql.guard.template import Part, Slot, Template, joined
 from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Relation
-from spanway_adapters.sql.scope.claims import INEQUALITIES
+from spanway_adapters.sql.scope.bindings import Bindings
 from spanway_adapters.sql.scope.names import loosely
+from spanway_adapters.sql.scope.needs import INEQUALITIES
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.rules import Rule, compile_rule
 
@@ -75,6 +76,11 @@ def gaps(restrictions: Restrictions) -> Iterator[Finding]:
         for text in restrictions.on(relation).rules:
             doubts = _doubts(compile_rule(text, relation, restrictions), relation, restrictions)
             yield from (Finding("warning", relation.label, doubt, ("row_rules",)) for doubt in doubts)
+    for view in restrictions.ruled:
+        for table in filter(restrictions.shows, restrictions.lineage.sources(view)):
+            if table.kind != "view" and not restrictions.on(table).rules and not restrictions.trusts(table):
+                message = f"It has no row rule, so it shows what the rule of the view {view.label} hides of it."
+                yield Finding("warning", table.label, f"{message} If that matters, give it one.", ("row_rules",))
     for relation in restrictions.schema.relations.values():
         if restrictions.trusts(relation) and not restrictions.hidden(relation):
             yield from _through_trust(relation, restrictions)
@@ -102,6 +108,11 @@ def _doubts(rule: Rule, relation: Relation, restrictions: Restrictions) -> Itera
         )
     if restrictions.grant.writes in ("confirm", "allow") and _is_bounded_by_withheld(rule, relation, restrictions):
         yield "Its row rule has a bound and reads withheld data. A caller can find that bound by trying writes."
+    if stray := next(Bindings(rule.outline, relation, rule.reads, restrictions.names).strays(), None):
+        yield (
+            f'In a sub-select of its row rule, "{stray.name}" is the column of {stray.table.label}. '
+            "Put the table's name before it, or a change of schema could turn it into another."
+        )
     if own := next((each for each in rule.functions if not each.builtin and each.reach is not Reach.PURE), None):
         yield f"Its row rule calls {own}. Exclude the tables that this reads, or a write to one could widen the rule."
 

@@ -7,7 +7,7 @@ from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.references import check_references, check_spellings
-from spanway_adapters.sql.scope.ripples import borders_on_withheld, check_ripples
+from spanway_adapters.sql.scope.ripples import borders_on_withheld, check_ripples, is_entangled
 from spanway_adapters.sql.scope.standins import listed
 from spanway_adapters.sql.scope.visits import (
     SeveralRowsError,
@@ -50,7 +50,10 @@ def govern_write(rewrite: Rewrite, target: TableUse) -> tuple[Template | None, s
 
 def _check_countable(rewrite: Rewrite, relation: Relation) -> None:
     """The census is held against the number of rows that the engine reports."""
-    if any(each.diverts_inserts for each in (relation, *rewrite.restrictions.lineage.sources(relation))):
+    lineage = rewrite.restrictions.lineage
+    tables = [relation, *lineage.sources(relation)]
+    partitions = [each for table in tables for each in lineage.descendants(table) if each.kind == "partition"]
+    if any(each.diverts_inserts for each in (*tables, *partitions)):
         message = f"The database redirects the new rows of {relation.label}, so they cannot be held to its row rule."
         raise CallError("denied", message, "Insert into the table that stores them, or ask for a trusted named query.")
 
@@ -58,7 +61,7 @@ def _check_countable(rewrite: Rewrite, relation: Relation) -> None:
 def _forbid_replacing(rewrite: Rewrite, relation: Relation) -> None:
     """A SQLite table can declare ON CONFLICT REPLACE, which would delete whichever row is in the way."""
     outline, verb = rewrite.outline, rewrite.outline.verb_token
-    applies = relation.settles_conflicts and outline.verb != "delete"
+    applies = relation.settles_conflicts and outline.verb != "delete" and is_entangled(rewrite, relation)
     if verb and applies and at(outline.top, outline.top.index(verb) + 1).keyword != "or":
         rewrite.editor.after[verb.index].append(" OR ABORT")
 

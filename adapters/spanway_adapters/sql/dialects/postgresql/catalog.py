@@ -77,6 +77,8 @@ _DIVERTING = f"""
     where c.oid in (select ev_class from pg_catalog.pg_rewrite where ev_type = '3' and is_instead)
         or c.relkind = 'r' and c.oid in (select inhparent from pg_catalog.pg_inherits)
             and c.oid in (select tgrelid from pg_catalog.pg_trigger where tgtype & 7 = 7)
+        or c.oid in (select tgrelid from pg_catalog.pg_trigger t join pg_catalog.pg_proc p on p.oid = t.tgfoid
+            where tgtype & 7 = 7 and prosrc ~* 'return\\s+null' and prosrc ~* 'insert\\s+into|execute|perform')
 """
 # An index on the whole row names none of its columns.
 _INDEX_TEXT = "case when strpos(pg_get_indexdef(i.indexrelid), '.*') = 0 then pg_get_indexdef(i.indexrelid) end"

@@ -1,6 +1,7 @@
 """SQLite's catalog."""
 
 import contextlib
+import re
 import sqlite3
 from collections.abc import Mapping
 from dataclasses import replace
@@ -32,7 +33,8 @@ _DECLARING = f"""
     select name, sql from sqlite_master m where {_STORED}
         and (sql like '%collate%' or exists (select 1 from pragma_table_xinfo(m.name) where hidden in (2, 3)))
 """
-_ON_CONFLICT = "select name from sqlite_master where type = 'table' and sql like '%conflict%'"
+_WITH_CONFLICT = "select name, sql from sqlite_master where type = 'table' and sql like '%conflict%'"
+_ON_CONFLICT = re.compile(r"\bconflict\s*(\b(replace|ignore|fail|rollback)\b|/\*|--)", re.IGNORECASE)
 _INDEX_TEXT = "(select sql from sqlite_master where type = 'index' and name = i.name)"
 
 
@@ -103,7 +105,8 @@ class SqliteCatalog(QueriedCatalog):
         return next((kind for part, kind in self._kind_of.items() if part in plain), "other")
 
     async def schema(self, connection: Connection) -> Schema:
-        schema, settling = await super().schema(connection), {name for [name] in await fetch(connection, _ON_CONFLICT)}
+        schema = await super().schema(connection)
+        settling = {name for name, sql in await fetch(connection, _WITH_CONFLICT) if _ON_CONFLICT.search(sql)}
         relations = {
             key: replace(each, settles_conflicts=True, diverts_inserts=each.kind == "view")
             if each.name in settling or each.kind != "table"

@@ -86,6 +86,10 @@ class SqliteConnection(BlockingConnection):
         self._driver.text_factory = lambda data: data[:kept].decode(errors="replace")
         if bounds.clipped_at_source:
             return self._clipped(statement, bounds)
+        if statement.through_view:
+            # Its triggers do the work, and SQLite leaves that out of a statement's count.
+            before = self._driver.total_changes
+            return replace(self._patiently(statement, bounds), affected=self._driver.total_changes - before)
         try:
             return self._patiently(statement, bounds)
         except EngineError as error:

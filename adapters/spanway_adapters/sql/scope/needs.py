@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Outline, Tokens
-from spanway_adapters.sql.guard.tokens import Token, at, dotted, split, walk
+from spanway_adapters.sql.guard.tokens import Token, at, split, walk
 from spanway_adapters.sql.schema import Relation, ValueKind
 from spanway_adapters.sql.scope.claims import Kind, Need
 from spanway_adapters.sql.scope.constants import TRUTHS
 from spanway_adapters.sql.scope.names import Names
-from spanway_adapters.sql.scope.terms import OPERATORS, terms
+from spanway_adapters.sql.scope.terms import OPERATORS, lone_name, terms
 
 INEQUALITIES = words("< <= > >= between")
 
@@ -87,7 +87,7 @@ class Needs:
         if at(operand, len(operand) - 1).kind == "number" and len(operand) == 1 + (first.keyword == "-"):
             return "number"
         known = {**_KINDS, **_DATED} if self._is_lenient else _KINDS
-        kinds = {known.get(each) for each in self._column_kinds(_column(operand)[-1:])}
+        kinds = {known.get(each) for each in self._column_kinds(lone_name(operand)[-1:])}
         return kinds.pop() if len(kinds) == 1 else None
 
     def _column_kinds(self, tokens: Tokens) -> set[ValueKind]:
@@ -123,7 +123,7 @@ class Needs:
         return (
             any(at(tokens, position + step).keyword in _LIST_OPERATORS for step in (-1, 1))
             or any(token.keyword == "[" or token.name in ("json", "jsonb") for token in cast)
-            or any(self._column_kinds(_column(each)[-1:]) & {"array", "json"} for each in operands)
+            or any(self._column_kinds(lone_name(each)[-1:]) & {"array", "json"} for each in operands)
             or bool(_LIST_FUNCTIONS.fullmatch(function))
             or function in self.own_functions
         )
@@ -135,11 +135,6 @@ def _called_with(tokens: Tokens, position: int) -> str:
         return ""
     groups = [n for n in range(position) if tokens[n].keyword == "(" and tokens[n].last > tokens[position].index]
     return at(tokens, groups[-1] - 1).name if groups else ""
-
-
-def _column(operand: Tokens) -> Tokens:
-    parts = dotted(operand)
-    return parts if 2 * len(parts) - 1 == len(operand) else ()
 
 
 def _is_condition(tokens: Tokens, position: int) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Tokens
-from spanway_adapters.sql.guard.tokens import at
+from spanway_adapters.sql.guard.tokens import at, dotted
 
 OPERATORS = words("= == <> != < <= > >=")
 
@@ -27,3 +27,9 @@ def terms(tokens: Tokens, connectives: frozenset[str] = frozenset({"and"})) -> I
         return
     for start, end in zip(cuts, [*cuts[1:], len(tokens)], strict=True):
         yield from terms(tokens[start + 1 : end], connectives)
+
+
+def lone_name(tokens: Tokens) -> Tokens:
+    """The parts of a name such as `table.column`, if there is nothing beside it."""
+    parts = dotted(tokens)
+    return parts if 2 * len(parts) - 1 == len(tokens) else ()

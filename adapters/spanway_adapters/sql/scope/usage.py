@@ -7,9 +7,10 @@ from itertools import pairwise
 
 from spanway_adapters.sql.guard.grammars import SET_OPERATORS, words
 from spanway_adapters.sql.guard.outline import Outline, TableUse, Tokens
-from spanway_adapters.sql.guard.tokens import NOTHING, Token, at, dotted, split
+from spanway_adapters.sql.guard.tokens import NOTHING, Token, at, split
 from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.names import loosely
+from spanway_adapters.sql.scope.terms import lone_name
 
 _TAKE_ALL = words("natural columns # pivot unpivot")
 _USE_RESULTS = SET_OPERATORS | words("group having order qualify")
@@ -56,7 +57,7 @@ class Usage:
         """Whether a name stands anywhere but as a result column of the statement's only SELECT."""
         items = split(self.outline.blocks[0].clauses.get("select", ())) if len(self.outline.blocks) == 1 else []
         values = (split(item, "as")[0] for item in items)
-        results = {token for value in values if len(value) == 2 * len(dotted(value)) - 1 for token in value}
+        results = {token for value in values for token in lone_name(value)}
         return any(loosely(token.name) == name and token not in results for token in self.outline.tokens)
 
     def selects_twice(self, name: str) -> bool:

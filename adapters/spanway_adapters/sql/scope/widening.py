@@ -11,14 +11,14 @@ from itertools import zip_longest
 
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
-from spanway_adapters.sql.guard.tokens import Token, at, dotted, split
+from spanway_adapters.sql.guard.tokens import Token, at, split
 from spanway_adapters.sql.schema import Column, Relation, mentions
 from spanway_adapters.sql.scope.comparisons import KEY_KINDS
 from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.rules import Rule
 from spanway_adapters.sql.scope.standins import SYSTEM_COLUMNS
-from spanway_adapters.sql.scope.terms import terms
+from spanway_adapters.sql.scope.terms import lone_name, terms
 from spanway_adapters.sql.scope.usage import Usage
 
 Changed = set[str] | None
@@ -63,7 +63,9 @@ def _names(rule: Rule) -> set[str]:
 def _pinned(relation: Relation, own: Sequence[Rule]) -> set[str]:
     """The columns that a table's own rules hold to one value, as in `rep = :me`. A text may have several spellings."""
     pairs = [split(term, "=") for rule in own for term in terms(rule.condition)]
-    fixed = [_column(pair[0]) for pair in pairs if [each.kind for side in pair[1:] for each in side] == ["placeholder"]]
+    fixed = [
+        lone_name(pair[0]) for pair in pairs if [each.kind for side in pair[1:] for each in side] == ["placeholder"]
+    ]
     exact = {loosely(column.name) for column in relation.columns if column.kind in KEY_KINDS}
     return {loosely(column[-1].name) for column in fixed if column} & exact
 
@@ -121,7 +123,7 @@ def _lookups(condition: Tokens, rule: Rule) -> Iterator[Block]:
     """The sub-selects whose rows can only count in favour: plain ones after IN or EXISTS, under AND and OR alone."""
     for term in terms(condition, words("and or")) if condition else ():
         keywords, inside = [token.keyword for token in term], term[-1].inside if term else []
-        is_lookup = keywords == ["exists", "("] or (keywords[-2:] == ["in", "("] and _column(term[:-2]))
+        is_lookup = keywords == ["exists", "("] or (keywords[-2:] == ["in", "("] and lone_name(term[:-2]))
         if not is_lookup or any(token.keyword in _NOT_IN_A_LOOKUP for token in inside):
             continue
         for block in rule.outline.blocks:
@@ -135,17 +137,12 @@ def _lookups(condition: Tokens, rule: Rule) -> Iterator[Block]:
 def _equated(block: Block, rule: Rule) -> Iterator[tuple[Tokens, Token]]:
     """Pairs of columns that a sub-select holds equal: by its conditions, or as `other IN (SELECT own ...)`."""
     tokens = rule.outline.tokens
-    if selected := _column(block.clauses.get("select", ())):
+    if selected := lone_name(block.clauses.get("select", ())):
         start = tokens.index(selected[0])
         if [at(tokens, start - back).keyword for back in (3, 2, 1)] == ["in", "(", "select"]:
             yield from [(selected, tokens[start - 4])] if tokens[start - 4].name else []
     for condition in (block.clauses.get("where", ()), *(use.on for use in block.tables)):
         for term in terms(condition):
-            sides = [_column(side) for side in split(term, "=")]
+            sides = [lone_name(side) for side in split(term, "=")]
             if len(sides) == 2 and all(sides):
                 yield from ((sides[0], sides[1][-1]), (sides[1], sides[0][-1]))
-
-
-def _column(tokens: Tokens) -> Tokens:
-    parts = dotted(tokens)
-    return parts if 2 * len(parts) - 1 == len(tokens) else ()

@@ -36,7 +36,9 @@ class Gate:
 
     def trials(self) -> list[Statement]:
         """One for each row rule."""
-        rules = [(relation, rule) for relation in self.restrictions.ruled for rule in self._scope.rules(relation)]
+        rules = [
+            (relation, rule) for relation in self.restrictions.stated.ruled for rule in self._scope.rules(relation)
+        ]
         return [Statement(verify.trial(relation, rule, self.restrictions).pieces) for relation, rule in rules]
 
     def read(self, sql: str, values: Values, claims: Claims, author: Author = "caller") -> Statement:

@@ -130,3 +130,56 @@ async def test_a_list_may_stand_where_the_engine_takes_one(engine):
     database = engine.create(*_NOTES)
     for rule in rules.get(engine.name, ["json_contains(:x, cast(rep as char))"]):
         assert await _seen(database, rule, [3, 5]) == [1], rule
+
+
+_MEMBERS = [
+    "create table member (note integer, owner integer, name varchar(9))",
+    "insert into member values (1, 3, 'me')",
+]
+
+
+async def test_a_claim_takes_the_type_of_its_own_place(engine):
+    database = engine.create(*_NOTES, *_MEMBERS)
+    for rule, fitting, *others in [
+        ("rep <= case when owner = 'me' then :x else 0 end", "3", "junk"),
+        ("case when rep = 3 then owner else :x end = 'me'", "you", False),
+        ("4 <= coalesce(:x, 0) or rep = 3", "1", "junk", "9 lives"),
+        ("made >= coalesce(:x, current_date)", "2024-01-15", 0, ""),
+        ("not coalesce(:x, false) or rep = 3", "true", "yes"),
+        (":x in (select name from member where member.note = note.id)", "me", 0),
+        ("owner = :x and id in (select note from member where member.owner > 0)", "me", 0),
+        ("id in (select note from member where owner = :x)", "3", "3f"),
+        ("(rep, owner) = (3, :x)", "me", 0),
+        ("(:x) = owner", "me", 0, False),
+        ("concat('rep-', rep) = :x" if engine.name != "sqlite" else "'rep-' || rep = :x", "rep-3", 0, "0"),
+        ("rep <= case lower(:x) when 'boss' then 9 else 3 end", "Clerk", False),
+    ]:
+        assert await _seen(database, rule, fitting) == [1], rule
+        for claim in others:
+            assert await _seen(database, rule, claim) in (None, []), (rule, claim)
+
+
+@pytest.mark.engines("sqlite", "mariadb")
+async def test_a_claim_that_meets_0_or_1_may_be_a_boolean(engine):
+    database = engine.create(*_NOTES)
+    for rule in ("coalesce(:x, 0) = 0 or rep = 3", "not coalesce(:x, 0) or rep = 3", ":x <> 1 or rep = 3"):
+        found = [await _seen(database, rule, claim) for claim in (True, "true", 1, False, "yes")]
+        assert found == [[1], [1], [1], [1, 2], None], rule
+
+
+async def test_a_moment_is_compared_as_its_column_holds_it(engine):
+    moment = "timestamp" if engine.name == "postgresql" else "datetime"
+    database = engine.create(
+        f"create table note (id integer primary key, made {moment})",
+        "insert into note values (1, '2024-06-01 08:00:00'), (2, '2024-06-01 11:00:00')",
+    )
+    claims = ("2024-06-01T09:00:00", "2024-06-01T09:00:00Z", "2024-06-01T12:00:00+03:00")
+    assert [await _seen(database, "made <= :x", claim) for claim in claims] == [[1], [1], None]
+
+
+@pytest.mark.engines("duckdb")
+@pytest.mark.parametrize("rule", ["about.owner = :x", "tags[1] = :x", ":x in (select unnest(tags))"])
+async def test_a_number_does_not_make_a_rule_cast_and_quote_a_hidden_value(engine, rule):
+    values = "(1, {'owner': '7'}, ['7']), (2, {'owner': 'canary'}, ['canary'])"
+    database = engine.create(f"create table note as from (values {values}) t (id, about, tags)")
+    assert await _seen(database, rule, 7) == [1]

@@ -97,3 +97,22 @@ async def test_a_default_without_backticks_still_reads_a_masked_column(engine, m
     )
     async with masked(database) as client:
         assert await rows(client, "select * from card") == [["***", "***", "x"]]
+
+
+@pytest.mark.engines("sqlite", "mysql", "mariadb")
+async def test_a_column_may_be_named_end(engine):
+    async with ruled(engine.create(*_RULED, "alter table box add end integer default 5"), "box") as client:
+        sql = "select id from box where case when end > 9 and id = 1 and rep = 3 then 0 else 1 end"
+        assert await rows(client, sql) == [[1], [2]]
+        assert await client.data("db_query", sql="select (select count(*) from box) end") == {
+            "columns": ["end"],
+            "rows": [[2]],
+        }
+
+
+@pytest.mark.engines("postgresql", "mariadb", "duckdb")
+async def test_joins_may_nest_without_brackets(engine):
+    async with ruled(engine.create(*_RULED), "box") as client:
+        sql = """select b.id, c.id from box a right join box b left join box c on c.rep = b.rep
+            on a.id = 1 and a.id = c.id and b.id = c.id where b.id = 1 order by 2"""
+        assert await rows(client, sql) == [[1, 1], [1, 2]]

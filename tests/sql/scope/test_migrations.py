@@ -127,6 +127,10 @@ async def test_a_new_column_of_a_governed_table_is_not_said_to_be_missing(engine
     [
         "customer_id in (select id from customer where rep_id = :employee)",
         "exists (select 1 from customer where id = invoice.customer_id and rep_id = :employee)",
+        "customer_id in (select id from (select * from customer) c where rep_id = :employee)",
+        "customer_id in (with c as (select * from customer) select id from c where rep_id = :employee)",
+        "exists (select 1 from customer where (id, rep_id) = (invoice.customer_id, :employee))",
+        "exists (select 1 from customer where id in (select invoice.customer_id) and rep_id = :employee)",
     ],
 )
 async def test_a_rule_that_loses_a_column_does_not_take_that_of_its_own_table(engine, rule):
@@ -180,3 +184,66 @@ async def test_a_new_column_that_only_the_writing_account_sees_is_not_copied(eng
         database.run(_ADD_PHONE)
         assert (await client.error("db_execute", sql=sql.format("phone")))["code"] == "denied"
     assert database.rows("select name from product where id = 1") == [["tack"]]
+
+
+@pytest.mark.engines("sqlite", "postgresql", "mariadb")
+@pytest.mark.parametrize("lifted", ["mask", "row_rules"])
+@pytest.mark.parametrize(
+    "views",
+    [
+        ["middle as select * from client", "customer as select * from middle"],
+        ["customer as with product as (select * from client) select * from product"],
+        ["customer as select c.* from client c left join invoice i on i.id = c.id"],
+        ["customer as select id, name, rep_id, email as EMAIL, credit from client"],
+    ],
+)
+async def test_a_renamed_table_is_shut_however_the_view_reaches_it(engine, lifted, views):
+    database = shop(engine)
+    database.run("alter table customer rename to client", *(f"create view {view}" for view in views))
+    async with governed(database, **{lifted: {}}) as client:
+        assert (await client.error("db_query", sql="select * from client"))["code"] == "denied"
+        assert await rows(client, "select count(*) from supplier") == [[3]]
+        if "invoice" not in views[0]:
+            assert await rows(client, "select name from customer where id = 1") == [["Ada"]]
+
+
+@pytest.mark.engines("postgresql")
+@pytest.mark.parametrize(
+    ("view", "table"),
+    [
+        ("materialized view customer as select * from client", "client"),
+        ("view customer as select *, one() from client", "client"),
+        ("view customer as select * from old.customer", "old.customer"),
+    ],
+)
+async def test_a_moved_table_is_shut_beneath_any_kind_of_view(engine, view, table):
+    database = shop(engine, "create schema old", "create function one() returns int stable language sql as 'select 1'")
+    move = "set schema old" if "." in table else "rename to client"
+    database.run(f"alter table customer {move}", f"create {view}")
+    async with governed(database, mask={}) as client:
+        assert (await client.error("db_query", sql=f"select * from {table}"))["code"] == "denied"
+
+
+@pytest.mark.engines("sqlite")
+async def test_views_of_one_table_do_not_get_round_each_other(engine):
+    views = ["create view own as select * from customer", "create view safe as select id, email as mail from customer"]
+    policy = {"row_rules": {"own": "rep_id = :employee"}, "mask": {"columns": ["safe.mail"]}}
+    async with governed(shop(engine, *views), **policy) as client:
+        for name in ("customer", "own", "safe"):
+            assert (await client.error("db_query", sql=f"select * from {name}"))["code"] == "denied"
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize(
+    "policy",
+    [
+        {"row_rules": {}, "mask": {"columns": ["*.label"]}},
+        {"row_rules": {}, "mask": {"columns": ["offer.label", "supplier.phone"]}},
+        {"row_rules": {"offer": "id = 1", "supplier": "id = 1"}},
+        {"row_rules": {"offer": "id = 1"}, "exclude": ["supplier"], "trusted": ["offer"]},
+    ],
+)
+async def test_a_policy_that_allows_for_a_view_leaves_its_other_tables_open(engine, policy):
+    view = "create view offer as select s.id, s.phone as label from supplier s join product p on p.supplier_id = s.id"
+    async with governed(shop(engine, view), **policy) as client:
+        assert await rows(client, "select count(*) from product") == [[4]]

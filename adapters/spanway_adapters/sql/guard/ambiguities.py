@@ -1,5 +1,7 @@
 """Words that are syntax in one place and a name, or other syntax, in another."""
 
+from itertools import pairwise
+
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Tokens
 from spanway_adapters.sql.guard.tokens import at
@@ -45,3 +47,9 @@ def without_join_kind(tokens: Tokens) -> Tokens:
     while at(tokens, len(tokens) - 1).keyword in JOIN_KINDS | {"outer"}:
         tokens = tokens[:-1]
     return tokens
+
+
+def nests_joins(tokens: Tokens) -> bool:
+    """Whether two conditions follow each other in a FROM list."""
+    marks = [token.keyword for token in tokens if token.keyword in ("on", "using", "join", "straight_join", ",")]
+    return any({one, other} <= {"on", "using"} for one, other in pairwise(marks))

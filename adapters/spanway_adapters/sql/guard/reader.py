@@ -10,6 +10,7 @@ from spanway.errors import CallError
 from spanway_adapters.sql.guard.ambiguities import (
     JOIN_KINDS,
     is_nested_write,
+    nests_joins,
     starts_clause,
     starts_phrase,
     without_join_kind,
@@ -198,6 +199,10 @@ class _Reader:
                 self.from_item(tokens[start:position], block, ctes)
                 start, joined = position + 1, True
         self.from_item(tokens[start:], block, ctes)
+        # In `a JOIN b JOIN c ON x ON y` a condition does not belong to the table before it.
+        if nests_joins(tokens):
+            for use in block.tables:
+                use.on = ()
 
     def from_item(self, tokens: Tokens, block: Block, ctes: Ctes) -> None:
         """One entry of a FROM list, and whatever follows it up to the next comma or JOIN."""

@@ -12,7 +12,7 @@ from itertools import islice
 from string import ascii_lowercase, ascii_uppercase
 
 from spanway.errors import CallError
-from spanway_adapters.sql.guard.grammars import Grammar
+from spanway_adapters.sql.guard.grammars import Grammar, words
 
 MAX_CHARACTERS = 200_000
 MAX_TOKENS = 30_000
@@ -24,6 +24,9 @@ Shape = tuple[tuple[str, str, str], ...]
 _LONGEST_REMEMBERED = 2000
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_BEFORE_A_VALUE = words("""
+    and or xor not is like ilike glob regexp rlike match escape between in div mod collate binary interval
+    case when then else select distinct all from where on having by set""")
 _UNSENDABLE = re.compile("[\0\ud800-\udfff]")
 _LEXICAL_HINTS = [
     (r"/\*M?!", "MySQL runs what such a comment holds. Write it as ordinary SQL."),
@@ -176,13 +179,19 @@ def _interpret(token: Token, previous: Token, grammar: Grammar) -> None:
             token.name = token.name.encode()[: grammar.name_bytes].decode(errors="ignore")
         token.exact = token.name if grammar.keeps_case else token.spelling
         if token.kind == "word" and previous.keyword not in (".", "as"):
-            token.keyword = token.name
+            token.keyword = "" if token.name == "end" and _is_a_column(previous, grammar) else token.name
     elif token.kind == "escaped":
         token.kind = "string"
         token.text = "E"
     if token.kind == "string" and previous.kind == "string" and previous.text:
         # PostgreSQL would read on with backslash escapes, and end the second string somewhere else.
         raise not_understood("where a string follows an E'...' string", "Join them with ||.")
+
+
+def _is_a_column(previous: Token, grammar: Grammar) -> bool:
+    """SQLite and MySQL allow a column named END, even inside a CASE."""
+    follows_operator = previous.kind == "symbol" and previous.keyword not in CLOSERS.values()
+    return grammar.dialect in ("sqlite", "mysql") and (follows_operator or previous.keyword in _BEFORE_A_VALUE)
 
 
 def nest(tokens: Sequence[Token]) -> list[Token]:

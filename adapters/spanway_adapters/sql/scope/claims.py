@@ -10,13 +10,14 @@ from spanway.errors import CallError
 from spanway_adapters.sql.guard.template import Slot, Values
 from spanway_adapters.sql.schema import Relation
 
-Kind = Literal["integer", "number", "text", "boolean", "truth", "moment", "time", "scalar", "any"]
-"""A truth is compared with 'true' or 'false'. A scalar is a text or a number, and any may be a boolean too."""
+Kind = Literal["integer", "number", "text", "boolean", "flag", "truth", "moment", "time", "scalar", "any"]
+"""A flag is a number or a boolean, and a truth is compared with 'true' or 'false'. A moment has no zone.
+A scalar is a text or a number, and any may be a boolean too."""
 
 _DECIMAL = re.compile(r"-?[0-9]{1,38}\.[0-9]{1,38}")
 _INTEGER = re.compile(r"-?[0-9]{1,38}")
 _TIME = r"\d\d:\d\d(:\d\d(\.\d+)?)?"
-_MOMENT = rf"\d{{4}}-\d\d-\d\d([T ]{_TIME}(Z|[-+]\d\d:\d\d)?)?"
+_MOMENT = rf"\d{{4}}-\d\d-\d\d([T ]{_TIME}(Z|\+00:00)?)?"
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -46,7 +47,7 @@ def claim_slot(name: str, need: Need, spreads: bool, relation: Relation) -> Slot
 def _typed(value: Any, kind: Kind) -> Any:
     """MySQL takes 'abc' to equal 0 and false, and SQLite any text to exceed any number."""
     if not isinstance(value, str | int | float) or (
-        isinstance(value, bool) and kind not in ("boolean", "truth", "any")
+        isinstance(value, bool) and kind not in ("boolean", "flag", "truth", "any")
     ):
         raise ValueError
     return _CONVERSIONS[kind](value)
@@ -77,13 +78,20 @@ def _in_iso_form(value: Any, form: str, parse: Callable[[str], object]) -> Any:
     return value
 
 
+def _moment(value: Any) -> str:
+    """An engine drops a zone that the column lacks, and SQLite compares the text, in which it writes a space."""
+    text: str = _in_iso_form(value, _MOMENT, datetime.fromisoformat)
+    return text.replace("T", " ").removesuffix("Z").removesuffix("+00:00")
+
+
 _CONVERSIONS: Mapping[Kind, Callable[[Any], Any]] = {
     "integer": _integer,
     "number": _number,
     "text": str,
     "boolean": _boolean,
+    "flag": lambda value: int(_boolean(value)) if str(value).lower() in _TRUTHS else _number(value),
     "truth": lambda value: str(_boolean(value)).lower(),
-    "moment": lambda value: _in_iso_form(value, _MOMENT, datetime.fromisoformat),
+    "moment": _moment,
     "time": lambda value: _in_iso_form(value, _TIME, time.fromisoformat),
     "scalar": lambda value: value,
     "any": lambda value: value,

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard import Guard
@@ -14,10 +15,15 @@ from spanway_adapters.sql.schema import Name, Relation, Schema, mentions
 from spanway_adapters.sql.scope.names import Names
 
 
+class _Sources(NamedTuple):
+    known: Sequence[Relation]
+    are_all: bool = True
+
+
 class Lineage:
     def __init__(self, schema: Schema, guard: Guard, names: Names, trusts: Callable[[Relation], bool]) -> None:
         self._schema, self._guard, self._names, self._trusts = schema, guard, names, trusts
-        self._sources: dict[Name, Sequence[Relation] | None] = {}
+        self._sources: dict[Name, _Sources] = {}
 
     def parents(self, relation: Relation) -> Iterator[Relation]:
         yield from filter(None, map(self._schema.linked.get, relation.parents))
@@ -60,44 +66,51 @@ class Lineage:
 
     def sources(self, view: Relation) -> list[Relation]:
         """What it is known to draw on, directly or not."""
-        return _closure(view, lambda each: self._sources_of(each) or ())
+        return _closure(view, lambda each: self._sources_of(each).known)
 
     def may_draw_on(self, view: Relation, tables: Sequence[Relation]) -> bool:
         """Through any number of views. What cannot be followed may draw on anything."""
         inner = self.sources(view)
-        return any(each in tables for each in inner) or any(self._sources_of(each) is None for each in (view, *inner))
+        return any(each in tables for each in inner) or not all(
+            self._sources_of(each).are_all for each in (view, *inner)
+        )
 
-    def named_by(self, virtual_table: Relation) -> list[Relation]:
+    def named_by(self, relation: Relation) -> list[Relation]:
         """What its definition may name, as the `content` of a full-text table."""
-        others = (each for each in self._schema.relations.values() if each is not virtual_table)
-        return [each for each in others if mentions(virtual_table.definition, each.name)]
+        others = (each for each in self._schema.relations.values() if each is not relation)
+        return [each for each in others if mentions(relation.definition, each.name)]
 
-    def _sources_of(self, relation: Relation) -> Sequence[Relation] | None:
+    def _sources_of(self, relation: Relation) -> _Sources:
         if relation.key not in self._sources:
             self._sources[relation.key] = self._read_sources(relation)
         return self._sources[relation.key]
 
-    def _read_sources(self, relation: Relation) -> Sequence[Relation] | None:
+    def _read_sources(self, relation: Relation) -> _Sources:
         if relation.kind == "virtual table":
-            return self.named_by(relation)
+            return _Sources(self.named_by(relation))
         if relation.kind not in ("view", "materialized view"):
-            return ()
+            return _Sources(())
         try:
             outline = self.definition(relation)
-            functions = self._guard.routines.check(outline)
         except CallError:
-            return None
-        calls_own = any(not each.builtin and each.reach is not Reach.PURE for each in functions)
+            return _Sources(self.named_by(relation), are_all=False)
         meanings = {use: self._meanings(use, relation) for use in outline.tables}
         lost = any(not (found or use.cte) for use, found in meanings.items())
-        if lost or outline.reports or calls_own:
-            return None
         called = (self._names.candidates(call.parts) for call in outline.calls if call.is_table)
-        return [each for found in (*meanings.values(), *called) for each in found]
+        known = [each for found in (*meanings.values(), *called) for each in found]
+        return _Sources(known, not (lost or outline.reports or self._may_call_own(outline)))
+
+    def _may_call_own(self, outline: Outline) -> bool:
+        try:
+            return any(
+                not each.builtin and each.reach is not Reach.PURE for each in self._guard.routines.check(outline)
+            )
+        except CallError:
+            return True
 
     def _meanings(self, use: TableUse, view: Relation) -> list[Relation]:
         unreadable = (each for each in self._schema.unreadable.values() if each.name == use.parts[-1].exact)
-        return [*self._names.candidates(use.parts, also_in=[view.schema]), *unreadable]
+        return [each for each in (*self._names.candidates(use.parts, [view.schema]), *unreadable) if each is not view]
 
 
 def _closure(start: Relation, step: Callable[[Relation], Iterable[Relation]]) -> list[Relation]:

@@ -38,7 +38,8 @@ def _lacks_alias(item: Tokens) -> bool:
     starred = item[0].keyword == "*" or (at(item, 2).text == "*" and at(item, 1).keyword == ".")
     if starred or any(token.keyword in (":", "as", "columns") for token in item):
         return False
-    if last.kind in ("symbol", "number", "placeholder") or last.keyword in _ENDS_A_VALUE:
+    is_bare_end = last.keyword == "end" and all(token.keyword != "case" for token in item)
+    if last.kind in ("symbol", "number", "placeholder") or (last.keyword in _ENDS_A_VALUE and not is_bare_end):
         return True
     if before.kind == "symbol" and before.keyword not in CLOSERS:
         return True

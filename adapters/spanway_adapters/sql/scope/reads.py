@@ -92,6 +92,7 @@ class Rewrite:
         return (
             self.outline.target is not None
             or any(self.rules(each) and use.parts[0] not in self.outline.top for use, each in self.replaced.items())
+            or any(rule.may_drift for relation in self.replaced.values() for rule in self.rules(relation))
             or any(relation.kind == "view" for relation in self.relations.values())
             or any(map(usage.takes_all, bare))
             or matches(globs, [f"{label}.{name}" for label in labels for name in usage.mentioned])

@@ -1,10 +1,9 @@
-"""What a grant withholds of each relation, and which relations could reach round that."""
+"""What is withheld of each relation, and which relations could reach round that."""
 
 import re
 import threading
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 
 from spanway.errors import CallError
@@ -15,26 +14,16 @@ from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Outline, Tokens
 from spanway_adapters.sql.guard.routines import Reach, Use
 from spanway_adapters.sql.schema import Column, Name, Relation, Schema, mentions
+from spanway_adapters.sql.scope.beneath import Beneath
 from spanway_adapters.sql.scope.fences import FENCES
 from spanway_adapters.sql.scope.lineage import Lineage
-from spanway_adapters.sql.scope.names import Names, may_read
+from spanway_adapters.sql.scope.names import Names
 from spanway_adapters.sql.scope.seeks import sorts_alike
+from spanway_adapters.sql.scope.stated import Restriction, Stated
 
 _READS_CATALOG = re.compile(r"(using|content)\W+(dbstat|sqlite_|pragma_)", re.IGNORECASE)
 _SQLITE_TABLE_FUNCTIONS = words("json_each json_tree jsonb_each jsonb_tree generate_series")
 _EVERY_ROW = "1 = 1"
-
-
-@dataclass(frozen=True, slots=True)
-class Restriction:
-    """What a policy says of one relation."""
-
-    hidden: bool
-    masked: frozenset[str]
-    rules: tuple[str, ...]
-
-    def __bool__(self) -> bool:
-        return self.hidden or bool(self.masked or self.rules)
 
 
 class Restrictions:
@@ -44,7 +33,7 @@ class Restrictions:
         self.schema, self.grant, self.guard, self._trusted = schema, grant, guard, trusted
         self.fence = FENCES[guard.grammar.name]
         self._known: dict[Name, Restriction] = {}
-        self._reaching: dict[Name, bool] = {}
+        self._reaching: dict[tuple[Name, Name], bool] = {}
         self._lock = threading.RLock()  # The search index is built in a thread.
 
     @cached_property
@@ -56,10 +45,14 @@ class Restrictions:
         return Lineage(self.schema, self.guard, self.names, self.trusts)
 
     @cached_property
+    def stated(self) -> Stated:
+        return Stated(self.schema, self.grant, self.lineage)
+
+    @cached_property
     def apply(self) -> bool:
         """Whether the policy withholds anything at all."""
         grant = self.grant
-        excludes = grant.exclude and any(map(self._is_hidden, self.schema.linked.values()))
+        excludes = grant.exclude and any(self.stated.on(each).hidden for each in self.schema.linked.values())
         # Even where it lists every table that we know, it hides those that the account cannot see and those to come.
         includes = any("*" not in globs for globs in grant.include)
         return bool(grant.mask.columns or grant.row_rules or includes or excludes)
@@ -124,99 +117,44 @@ class Restrictions:
 
     def on(self, relation: Relation) -> Restriction:
         if (known := self._known.get(relation.key)) is None:
-            rules = self._rules.get(relation.key, ())
+            known = self.stated.on(relation)
             is_trusted_view = relation.kind == "view" and self.trusts(relation)
-            if not rules and is_trusted_view and self.apply and self._could_reach(relation):
-                rules = (_EVERY_ROW,)  # This fences it, or a caller's condition would meet the rows that it drops.
-            known = self._known[relation.key] = Restriction(self._is_hidden(relation), self._masks(relation), rules)
+            if not known.rules and is_trusted_view and self.apply and self._could_reach(relation):
+                # This fences it, or a caller's condition would meet the rows that it drops.
+                known = replace(known, rules=(_EVERY_ROW,))
+            self._known[relation.key] = known
         return known
-
-    def _is_hidden(self, relation: Relation) -> bool:
-        if not (self.grant.include or self.grant.exclude):
-            return False
-        parents = list(self.lineage.parents(relation))
-        if relation.kind == "partition" and parents:
-            return self.grant.excludes(relation.labels) or any(map(self.hidden, parents))
-        ancestors = self.lineage.ancestors(relation)
-        is_included = all(map(relation.is_opened_by, self.grant.include))
-        return not is_included or any(self.grant.excludes(each.labels) for each in (relation, *ancestors))
-
-    def _masks(self, relation: Relation) -> frozenset[str]:
-        """Those that the policy names, those of its parents, and the columns that are computed from either."""
-        if not (globs := self.grant.mask.columns):
-            return frozenset()
-        inherited = {name for parent in self.lineage.ancestors(relation) for name in self.masked(parent)}
-        masked = {
-            column.name
-            for column in relation.columns
-            if column.name in inherited or matches(globs, [f"{label}.{column.name}" for label in relation.labels])
-        }
-        computed = [column for column in relation.columns if column.generated or column.reads_row]
-        for column in computed * len(computed):
-            if any(may_read(column.default, name, relation) for name in masked):
-                masked.add(column.name)
-        return frozenset(masked)
-
-    @cached_property
-    def _rules(self) -> dict[Name, tuple[str, ...]]:
-        rules: dict[Name, tuple[str, ...]] = {}
-        for table, rule in self.grant.row_rules:
-            for relation in self.labelled(table):
-                rules[relation.key] = (*rules.get(relation.key, ()), rule)
-        return rules
-
-    @property
-    def ruled(self) -> list[Relation]:
-        return [self.schema.relations[name] for name in self._rules]
 
     def rule_passed_by(self, relation: Relation) -> Relation | None:
         """For a table or view that the operator gave no rule, a ruled one whose rows it may hold or show."""
-        if relation.key in self._rules or relation.kind == "virtual table":
+        if self.stated.on(relation).rules or relation.kind == "virtual table":
             return None
         kin, may_draw_on = self.lineage.kin, self.lineage.may_draw_on
-        return next((each for each in self.ruled if each in kin(relation) or may_draw_on(relation, kin(each))), None)
-
-    def labelled(self, label: str) -> list[Relation]:
-        """The relations that a key of `row_rules` means. Letter case matters only where it tells two apart."""
-        alike = self._by_label.get(label.casefold(), [])
-        return [relation for relation in alike if label in relation.labels] or alike
-
-    @cached_property
-    def _by_label(self) -> dict[str, list[Relation]]:
-        found = defaultdict(list)
-        for relation in self.schema.relations.values():
-            for label in {label.casefold() for label in relation.labels}:
-                found[label].append(relation)
-        return found
+        return next(
+            (each for each in self.stated.ruled if each in kin(relation) or may_draw_on(relation, kin(each))), None
+        )
 
     def reaches_round(self, relation: Relation) -> bool:
         """Whether reading it could show what the policy withholds of another relation."""
         return not self.trusts(relation) and (self._could_reach(relation) or bool(self._passed_views(relation)))
 
     def _passed_views(self, table: Relation) -> Sequence[Relation]:
-        """The views of it alone whose rule or mask it lacks, as when a view has taken a renamed table's name."""
+        """The views over it whose rule or mask it lacks."""
         return [view for each in self.lineage.kin(table) for view in self._stricter_views.get(each.key, ())]
 
     @cached_property
     def _stricter_views(self) -> Mapping[Name, Sequence[Relation]]:
-        found = defaultdict(list)
-        for view in self.schema.relations.values():
-            if view.kind != "view" or not (view.key in self._rules or self._masks(view)) or self._is_hidden(view):
-                continue
-            sources = self.lineage.sources(view)
-            for table in sources if len(sources) == 1 else ():
-                shown = {column.name for column in table.columns} - self._masks(table)
-                if (view.key in self._rules and table.key not in self._rules) or shown & self._masks(view):
-                    found[table.key].append(view)
-        return found
+        return Beneath(self.lineage, self.stated, self.trusts).stricter_views(self.schema.relations.values())
 
-    def _could_reach(self, relation: Relation) -> bool:
+    def _could_reach(self, relation: Relation, reader: Relation | None = None) -> bool:
+        """`reader` is a view over it, to which the tables that only its own restrictions shut are open."""
+        reader = reader or relation
         with self._lock:
-            if relation.key not in self._reaching:
-                self._reaching[relation.key] = True  # Settles a view that comes back to itself.
+            if (key := (relation.key, reader.key)) not in self._reaching:
+                self._reaching[key] = True  # Settles a view that comes back to itself.
                 shares = relation.kind != "view" and self._shares_rows(relation)
-                self._reaching[relation.key] = shares or self._draws_on_governed(relation)
-            return self._reaching[relation.key]
+                self._reaching[key] = shares or self._draws_on_governed(relation, reader)
+            return self._reaching[key]
 
     def _shares_rows(self, relation: Relation) -> bool:
         """A table must be at least as strict as each that it shares rows with."""
@@ -228,7 +166,7 @@ class Restrictions:
             for other in map(self.on, self.lineage.kin(relation))
         )
 
-    def _draws_on_governed(self, relation: Relation) -> bool:
+    def _draws_on_governed(self, relation: Relation, reader: Relation) -> bool:
         if relation.kind == "virtual table":
             opaque = not relation.definition or _READS_CATALOG.search(relation.definition)
             return bool(opaque) or not all(map(self._is_open, self.lineage.named_by(relation)))
@@ -240,8 +178,8 @@ class Restrictions:
         except CallError:
             return True
         for use in outline.tables:
-            sources = list(self.names.candidates(use.parts, also_in=[relation.schema]))
-            if not (sources or use.cte) or not all(self._is_open_to(relation, each) for each in sources):
+            sources = [each for each in self.names.candidates(use.parts, [relation.schema]) if each is not relation]
+            if not (sources or use.cte) or not all(self._is_open_to(reader, each) for each in sources):
                 return True
         is_opaque = outline.verb != "select" or outline.reports or self.table_called(outline)
         return bool(is_opaque) or not all(map(self.admits, functions))
@@ -250,8 +188,8 @@ class Restrictions:
         return not self.on(relation) and not self.reaches_round(relation)
 
     def _is_open_to(self, view: Relation, source: Relation) -> bool:
-        if view in self._passed_views(source):
-            return not self.on(source) and (self.trusts(source) or not self._could_reach(source))
+        if {each.key for each in self._passed_views(source)} == {view.key}:
+            return not self.on(source) and (self.trusts(source) or not self._could_reach(source, view))
         return self._is_open(source)
 
     def admits(self, function: Use) -> bool:

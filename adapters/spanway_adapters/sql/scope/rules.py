@@ -13,6 +13,7 @@ from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.bindings import Bindings
 from spanway_adapters.sql.scope.captures import check_views
 from spanway_adapters.sql.scope.claims import claim_slot
+from spanway_adapters.sql.scope.inference import Inference
 from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.needs import Needs
 from spanway_adapters.sql.scope.restrictions import Restrictions
@@ -27,6 +28,8 @@ class Rule:
     reads: Mapping[TableUse, Relation]
     """The tables of its sub-selects, which it sees in full."""
     functions: Sequence[Use]
+    may_drift: bool
+    """A change of schema could give a name in it another meaning."""
 
     @property
     def condition(self) -> Tokens:
@@ -59,14 +62,11 @@ def compile_rule(rule: str, relation: Relation, restrictions: Restrictions) -> R
     reads = {use: _relation(use, restrictions) for use in outline.tables if not use.cte}
     names, dialect = restrictions.names, restrictions.guard.grammar.dialect
     bindings = Bindings(outline, relation, reads, names)
-    for stray in bindings.strays():
-        if stray.is_alone:
-            message = f'A sub-select has no column "{stray.name}", and would take that of {stray.table.label}.'
-            hint = "If it was renamed, use the new name. If the outer one is meant, put its table's name before it."
-            raise CallError("invalid_arguments", message, hint)
-
+    _check_bindings(bindings)
     own_functions = {each.labels[0].lower() for each in functions if not each.builtin}
-    needs = Needs(outline, literals, [relation, *reads.values()], own_functions, names, dialect)
+    inference = Inference(outline, literals, bindings.columns, dialect)
+    inference.condition(condition, affirmed=True)
+    needs = Needs(outline.tokens, inference.places, own_functions, dialect)
     editor = Editor(outline, lambda claim, spreads: claim_slot(claim.text[1:], needs.of(claim), spreads, relation))
     if dialect == "sqlite":
         _pin_for_sqlite(editor, restrictions.guard.grammar)
@@ -76,7 +76,17 @@ def compile_rule(rule: str, relation: Relation, restrictions: Restrictions) -> R
     for use, read in reads.items():
         editor.replace(use.parts, [names.qualified(read)])
     parts = [literals[part] if isinstance(part, int) else part for part in editor.text(condition)]
-    return Rule(("(", *parts, ")"), outline, reads, functions)
+    return Rule(("(", *parts, ")"), outline, reads, functions, bindings.may_drift())
+
+
+def _check_bindings(bindings: Bindings) -> None:
+    """After a rename, either of these would still run and hold for more rows."""
+    if any(token.keyword == "natural" for token in bindings.outline.tokens):
+        raise CallError("invalid_arguments", "A NATURAL JOIN changes with the schema.", "Write USING or ON.")
+    if stray := next((each for each in bindings.strays() if each.is_alone), None):
+        message = f'A sub-select has no column "{stray.name}", and would take that of {stray.table.label}.'
+        hint = "If it was renamed, use the new name. If the outer one is meant, put its table's name before it."
+        raise CallError("invalid_arguments", message, hint)
 
 
 def _equals_claim(term: Tokens) -> bool:

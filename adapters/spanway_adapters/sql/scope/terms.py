@@ -7,6 +7,7 @@ from spanway_adapters.sql.guard.outline import Tokens
 from spanway_adapters.sql.guard.tokens import at, dotted
 
 OPERATORS = words("= == <> != < <= > >=")
+INEQUALITIES = words("< <= > >= between")
 
 
 def terms(tokens: Tokens, connectives: frozenset[str] = frozenset({"and"})) -> Iterator[Tokens]:

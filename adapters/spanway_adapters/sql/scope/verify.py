@@ -13,9 +13,9 @@ from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.bindings import Bindings
 from spanway_adapters.sql.scope.names import loosely
-from spanway_adapters.sql.scope.needs import INEQUALITIES
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.rules import Rule, compile_rule
+from spanway_adapters.sql.scope.terms import INEQUALITIES
 
 
 def check_names(masks: Sequence[str], rules: Mapping[str, str], restrictions: Restrictions) -> None:
@@ -31,7 +31,7 @@ def check_names(masks: Sequence[str], rules: Mapping[str, str], restrictions: Re
             hint = did_you_mean(glob, names, "Write table.column; either part may be a glob.")
             raise ConfigError(f'The mask "{glob}" matches no column.', hint, at=("mask", "columns", position))
     for table in rules:
-        if not restrictions.labelled(table):
+        if not restrictions.stated.labelled(table):
             hint = did_you_mean(table, (relation.label for relation in restrictions.schema.listed))
             raise ConfigError(f'A row rule names "{table}", and there is no such table.', hint, at=("row_rules", table))
 
@@ -42,7 +42,7 @@ def _columns(relation: Relation, labels: Iterable[str]) -> list[str]:
 
 def compiled(rules: Mapping[str, str], restrictions: Restrictions) -> Iterator[tuple[str, Relation, Rule]]:
     for table, text in rules.items():
-        for relation in restrictions.labelled(table):
+        for relation in restrictions.stated.labelled(table):
             try:
                 yield table, relation, compile_rule(text, relation, restrictions)
             except CallError as error:
@@ -76,7 +76,7 @@ def gaps(restrictions: Restrictions) -> Iterator[Finding]:
         for text in restrictions.on(relation).rules:
             doubts = _doubts(compile_rule(text, relation, restrictions), relation, restrictions)
             yield from (Finding("warning", relation.label, doubt, ("row_rules",)) for doubt in doubts)
-    for view in restrictions.ruled:
+    for view in restrictions.stated.ruled:
         for table in filter(restrictions.shows, restrictions.lineage.sources(view)):
             if table.kind != "view" and not restrictions.on(table).rules and not restrictions.trusts(table):
                 message = f"It has no row rule, so it shows what the rule of the view {view.label} hides of it."

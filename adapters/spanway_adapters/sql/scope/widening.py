@@ -33,7 +33,7 @@ def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Change
     restrictions = rewrite.restrictions
     kin, dialect = restrictions.lineage.kin(relation), rewrite.grammar.dialect
     verb = "update" if rewrite.outline.upserts else verb
-    for table in restrictions.ruled:
+    for table in restrictions.stated.ruled:
         for rule in rewrite.rules(table):
             if any(restrictions.lineage.may_draw_on(read, kin) for read in rule.reads.values()):
                 return True

@@ -60,6 +60,7 @@ class DuckDbCatalog(QueriedCatalog):
             from duckdb_columns() where {_HERE} and not internal
             union all select sum(hash(sql, comment)) from duckdb_tables() where {_HERE}
             union all select sum(hash(sql, comment)) from duckdb_views() where {_HERE} and not internal
+            union all select sum(hash(sql)) from duckdb_indexes() where {_HERE}
             union all select sum(hash(function_name, macro_definition)) from duckdb_functions() where not internal
         """,
         indexes=f"""

@@ -163,7 +163,8 @@ class Database:
                 await self._catch_up(statement, context.grant)
             elif statement.confinement and error.fault not in ("login", "unreachable"):
                 raise withheld(error, statement.confinement) from None
-            if statement.exempt and error.fault not in ("login", "unreachable"):
+            quotes_hidden = statement.touches_hidden and error.fault in ("bad value", "other")
+            if quotes_hidden or (statement.exempt and error.fault not in ("login", "unreachable")):
                 raise unquoted(error) from None
             sight = (await self.gate(context.grant)).sight
             raise with_masks(explained(error, self.dialect, sight, statement.text), statement.masked) from None

@@ -35,6 +35,8 @@ def explained(error: EngineError, dialect: Dialect, sight: Sight | None = None, 
     if sight and not sight.restricted:
         message = f"{message.rstrip('.')}. {error.detail[:_LONGEST]}" if error.detail else message
         hint = error.hint or hint
+    if sight and sight.restricted and error.fault == "timeout" and dialect.name == "postgresql":
+        hint += " Under a row rule, a join is much quicker than a sub-select that runs for each row."
     if sight and error.fault == "no column":
         hint = _nearest_column(error.name, sight, sql, dialect)
     return CallError(code, message if message.endswith((".", "!", "?")) else f"{message}.", hint)
@@ -49,8 +51,8 @@ def withheld(error: EngineError, confinement: Confinement) -> CallError:
 
 
 def unquoted(error: EngineError) -> CallError:
-    """For a trusted named query, whose caller may have its result and nothing else of what it met."""
-    code, hint = _ANSWERS.get(error.fault, ("invalid_arguments", "Check the arguments."))
+    """For a statement that meets withheld data, such as a trusted named query."""
+    code, hint = _ANSWERS.get(error.fault, ("invalid_arguments", "Check the arguments, and any casts and arithmetic."))
     return CallError(code, "The query failed, and the policy withholds the database's message.", hint)
 
 

@@ -113,4 +113,4 @@ class Gate:
     ) -> Statement:
         governed = self.sight.restricted
         verdict = (admitted.masked, confinement, assumes, governed, governed and author == "trusted")
-        return Statement(admitted.pieces, admitted.names, admitted.values, *verdict)
+        return Statement(admitted.pieces, admitted.names, admitted.values, *verdict, admitted.touches_hidden)

@@ -11,6 +11,9 @@ from spanway_adapters.sql.schema import Schema
 Values = Mapping[str, Any]
 """JSON values, and bytes."""
 
+CLAIM = "claim."
+"""Starts the name of a claim's value. No placeholder can be written so, and so no parameter can stand in for one."""
+
 _QUOTED_OR_PLACEHOLDER = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\[(?:[^]]|]])*]|::|:([a-z]\w*)""")
 
 
@@ -49,6 +52,8 @@ class Statement:
     """Its caller is under a policy that withholds something."""
     exempt: bool = False
     """It runs without that policy, so its errors could quote anything."""
+    touches_hidden: bool = False
+    """An error about a value could quote a withheld one."""
     through_view: bool = False
     """It writes to a view."""
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sql.scope.shop import governed, rows, shop
+from tests.sql.scope.shop import affected, governed, rows, shop
 
 
 async def test_claims_are_values_of_their_columns_type(engine):
@@ -183,3 +183,58 @@ async def test_a_number_does_not_make_a_rule_cast_and_quote_a_hidden_value(engin
     values = "(1, {'owner': '7'}, ['7']), (2, {'owner': 'canary'}, ['canary'])"
     database = engine.create(f"create table note as from (values {values}) t (id, about, tags)")
     assert await _seen(database, rule, 7) == [1]
+
+
+@pytest.mark.engines("postgresql")
+async def test_one_rule_does_not_settle_the_type_of_a_claim_for_another(engine):
+    key = "00000000-0000-4000-8000-000000000001"
+    database = engine.create(
+        "create table shift (day date, owner uuid)",
+        "create table event (id integer primary key, made timestamp, owner text)",
+        f"insert into shift values ('2024-06-02', '{key}')",
+        f"insert into event values (1, '2024-06-01 08:00', '{key}'), (2, '2024-06-01 13:00', '{key}')",
+    )
+    rules = {
+        "shift": "day >= :since and owner in (:me)",
+        "event": "made >= :since and (:me = 'boss' or owner in (:me))",
+    }
+    claims = {"since": "2024-06-01T12:00:00", "me": key}
+    async with governed(database, claims, mask={}, exclude=[], row_rules=rules, writes="allow") as client:
+        assert await rows(client, "select e.id from shift s, event e") == [[2]]
+        assert await affected(client, "with s as (select * from shift) delete from event where id = 1") == 0
+
+
+_AMOUNTS = [
+    "create table note (id integer primary key, amount decimal(6, 2), owner varchar(9))",
+    "insert into note values (1, 5, 'me'), (2, 99.99, 'canary')",
+]
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_a_cast_does_not_round_a_bound_up(engine):
+    database = engine.create(*_AMOUNTS)
+    assert await _seen(database, "amount <= cast(:x as decimal)", 99.5) is None
+    assert await _seen(database, "amount <= cast(:x as decimal(30, 10))", 99.5) == [1]
+
+
+@pytest.mark.engines("postgresql", "duckdb")
+async def test_a_text_is_no_list_and_nan_no_bound(engine):
+    database = engine.create(*_AMOUNTS)
+    assert await _seen(database, "owner = any(:x)", "{me,canary}") is None
+    assert await _seen(database, "amount <= :x", float("nan")) is None
+
+
+async def test_common_rules_need_no_cast(engine):
+    chain = "with recursive t (id) as (select id from note where id = :x union select id from t) select id from t"
+    mysql = [
+        ("made >= date_sub(date('2024-06-30'), interval :x day)", "60"),
+        ("timestampdiff(day, made, '2024-06-30') <= :x", "60"),
+        ("extract(year from made) >= :x", "2024"),
+    ]
+    others = [("made >= date '2024-06-30' - :x * interval '1 day'", "60"), ("json_note ->> 'n' = :x", 3)]
+    own = {"sqlite": [], "mysql": mysql, "mariadb": mysql}.get(engine.name, others)
+    database = engine.create(
+        *_NOTES, "alter table note add json_note json", """update note set json_note = '{"n": 3}' where id = 1"""
+    )
+    for rule, claim in [(f"id in ({chain})", "1"), *own]:
+        assert await _seen(database, rule, claim) == [1], rule

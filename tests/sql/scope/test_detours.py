@@ -262,3 +262,49 @@ async def test_a_formula_is_not_taken_for_that_of_a_column_in_another_case(engin
     )
     async with governed(database, mask={"columns": ["t.pin"]}, exclude=[], row_rules={}) as client:
         assert await rows(client, "select * from t") == [[1, "***", "***", 1]]
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize(
+    "query",
+    [
+        'select id, name = "nut" as nut from product',
+        'select id, 1 from product where name = "phone" union select id, phone from supplier',
+    ],
+)
+async def test_a_quoted_word_is_a_string_where_its_namesake_is_out_of_reach(engine, query):
+    database = shop(engine, f'create view "a""s" /* as */ as {query}')
+    with pytest.raises(ConfigError, match="double quotes"):
+        async with governed(database, row_rules={"invoice": 'id in (select id from "a""s")'}):
+            pass
+
+
+@pytest.mark.engines("mysql")
+async def test_a_view_with_subtotals_is_open(engine):
+    view = "create view totals as select supplier_id, count(*) n from product group by supplier_id with rollup"
+    async with governed(shop(engine, view)) as client:
+        assert await rows(client, "select max(n) from totals") == [[4]]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_hint_offers_no_type_that_only_a_hidden_table_has(engine):
+    grade = ["create type payroll_grade as enum ('canary')", "alter table payroll add grade payroll_grade"]
+    async with governed(shop(engine, *grade)) as client:
+        assert "grade" not in (await client.call("db_query", sql="select null::payroll")).text
+        assert "timestamptz" in (await client.call("db_query", sql="select null::timestamptx")).text
+
+
+@pytest.mark.engines("postgresql", "duckdb")
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"totals": "n >= 0 and customer_id in (select id from customer where rep_id = :employee)"},
+        {"totals": "memo::int > 0"},
+    ],
+)
+async def test_the_operators_sql_does_not_quote_the_hidden_row_that_it_fails_on(engine, rules):
+    view = "create view totals as select customer_id, max(cast(memo as integer)) n from invoice group by customer_id"
+    table = "create table totals as select * from invoice"
+    async with governed(shop(engine, table if "memo" in rules["totals"] else view), row_rules=rules) as client:
+        assert "withholds" in (await client.error("db_query", sql="select * from totals"))["message"]
+        assert "nme" in (await client.error("db_query", sql="select nme from totals"))["message"]

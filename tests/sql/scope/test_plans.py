@@ -260,7 +260,7 @@ async def test_rows_that_an_update_stores_anew_keep_their_order(engine):
 
 
 @pytest.mark.engines("mysql", "mariadb")
-async def test_long_texts_are_sorted_alike_by_a_parameter_and_in_groups(engine):
+async def test_long_texts_are_sorted_alike_by_a_parameter_and_in_groups(engine, on_disk):
     start, found = "x" * 690, []
     for hidden in (7, 8):
         values = [f"({n}, 1, 7, '{start}{end}')" for n, end in enumerate("baba", 1)]

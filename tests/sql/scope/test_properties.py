@@ -13,10 +13,7 @@ TABLES = ["customer", "invoice", "supplier", "product"]
 
 
 @pytest.fixture
-def worlds(engine, monkeypatch, one_thread):
-    """Left alone, MySQL and MariaDB break ties by addresses in memory."""
-    if engine.name in ("mysql", "mariadb"):
-        monkeypatch.setattr(engine, "url", lambda name, url=engine.url: f"{url(name)}?init_command=set+big_tables=1")
+def worlds(engine, on_disk, one_thread):
     return [crowded_shop(engine, world) for world in (0, 1)]
 
 

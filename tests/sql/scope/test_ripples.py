@@ -356,3 +356,30 @@ async def test_a_cascade_does_not_point_out_a_masked_key(engine):
     )
     async with governed(database, mask={"columns": ["person.ssn"]}, exclude=[], row_rules={}, writes="allow") as client:
         assert "cascade" in (await client.error("db_execute", sql="delete from person where id = 1"))["message"]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_function_in_a_rule_may_read_any_table(engine):
+    function = "create function sells(int) returns bool stable return $1 in (select supplier_id from product)"
+    database, sql = shop(engine, function), "insert into product values (9, 'tack', 3)"
+    settings = {"writes": "allow", "row_rules": {"supplier": "sells(id)"}}
+    async with governed(database, **settings) as client:
+        assert "trusted" in (await client.error("db_execute", sql=sql))["hint"]
+    async with governed(database, trusted=["product"], **settings) as client:
+        assert await affected(client, sql) == 1
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize(
+    ("rule", "allowed"),
+    [
+        ("name <> '' and supplier_id in (select id from supplier)", True),
+        ("exists (select 1 from supplier s where s.id = product.supplier_id and product.name <> '')", True),
+        ("name <> '' and supplier_id in (select id from supplier where name <> '')", False),
+        ("supplier_id in (select id from supplier product where product.name <> '')", False),
+        ("(id, name, name) in (select * from supplier)", False),
+    ],
+)
+async def test_a_column_of_the_ruled_table_is_not_taken_for_its_namesake(engine, rule, allowed):
+    async with governed(shop(engine), writes="allow", row_rules={"product": rule}) as client:
+        assert (await client.call("db_execute", sql="update supplier set name = 'x' where id = 1")).failed != allowed

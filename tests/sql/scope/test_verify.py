@@ -97,3 +97,18 @@ async def test_a_bound_that_writes_could_find_is_reported(engine, writes):
 async def test_a_column_without_a_type_gives_a_claim_none(engine):
     with pytest.raises(ConfigError, match=r"cast\(:most as"):
         await verified(shop(engine, "create table file (level)"), {"row_rules": {"file": "level <= :most"}})
+
+
+@pytest.mark.engines("mariadb", "duckdb")
+async def test_a_bound_on_an_enum_is_reported(engine):
+    database = engine.create("create table doc (id integer, tier enum('public', 'internal'))")
+    for rule, count in [("doc.tier <= :most", 1), ("tier in (:tiers) and id > 0", 0)]:
+        findings = await verified(database, {"row_rules": {"doc": rule}})
+        assert sum("alphabetical" in each.message for each in findings) == count
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_trusted_view_that_renames_a_masked_column_is_reported(engine):
+    database = shop(engine, "create view lines as select id, phone as line from supplier")
+    findings = await verified(database, {"mask": {"columns": ["*.phone"]}}, trusted=["lines"])
+    assert sum("may show supplier.phone" in each.message for each in findings) == 1

@@ -49,6 +49,8 @@ class Admitted:
     """The target of a write whose errors could tell of withheld data."""
     open_ended: bool = False
     """A change of schema could make it reach what the policy withholds."""
+    touches_hidden: bool = False
+    """The operator's own SQL may fail on a hidden row, and the error quote it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +65,7 @@ class Template:
     masked: tuple[str, ...] = ()
     confined: str = ""
     open_ended: bool = False
+    touches_hidden: bool = False
 
     def fill(self, literals: Mapping[int, str], params: Values, claims: Values) -> Admitted:
         pieces, names, values = [""], [], {}
@@ -79,7 +82,7 @@ class Template:
                     values[name] = value
         counting = self.counting.fill(literals, params, claims) if self.counting else None
         census = self.census.fill(literals, params, claims) if self.census else None
-        verdict = (self.masked, self.confined, self.open_ended)
+        verdict = (self.masked, self.confined, self.open_ended, self.touches_hidden)
         return Admitted(tuple(pieces), tuple(names), values, self.verb, self.targets, counting, census, *verdict)
 
 

@@ -114,7 +114,7 @@ MYSQL_PURE = STANDARD | words("""
     to_base64 to_char to_days to_number to_seconds trunc truncate ucase uncompress uncompressed_length unhex
     unix_timestamp updatexml utc_date utc_time utc_timestamp uuid uuid_to_bin uuid_v4 uuid_v7 variance vec_distance
     vec_distance_cosine vec_distance_euclidean vec_fromtext vec_totext vector_dim vector_to_string version week weekday
-    weekofyear weight_string yearweek
+    weekofyear weight_string yearweek rollup_group_item rollup_sum_switcher
 
     geomcollection geometrycollection linestring mbrcontains mbrcoveredby mbrcovers mbrdisjoint mbrequals mbrintersects
     mbroverlaps mbrtouches mbrwithin multilinestring multipoint multipolygon point polygon st_area st_asbinary

@@ -25,7 +25,7 @@ class Beneath:
         for view in relations:
             if view.kind in ("view", "materialized view") and (own := self.stated.on(view)) and not own.hidden:
                 sources = self.lineage.sources(view)
-                for key in {each.key for each in (*self._past_rule(view, sources), *self._past_masks(view, sources))}:
+                for key in {each.key for each in (*self._past_rule(view, sources), *self._past_masks(view))}:
                     found[key].append(view)
         return found
 
@@ -37,12 +37,19 @@ class Beneath:
             return ()
         return [each for each in sources if not self.stated.on(each).rules]
 
-    def _past_masks(self, view: Relation, sources: Sequence[Relation]) -> Iterable[Relation]:
-        is_covered = any(self.stated.on(each).masked or self.stated.on(each).hidden for each in sources)
-        for name in self.stated.on(view).masked:
-            holders = [
-                (each, column) for each in sources for column in each.columns if loosely(column.name) == loosely(name)
-            ]
-            yield from (each for each, column in holders if column.name not in self.stated.on(each).masked)
-            if not holders and not is_covered and self.stated.masks_by_name(view, name):
-                yield from sources
+    def _past_masks(self, view: Relation) -> Iterable[Relation]:
+        """Those that show what a masked column is made of. Where it has several parts, one that is withheld will do."""
+        waiting, seen = [(view, name) for name in self.stated.on(view).masked], set()
+        while waiting:
+            relation, name = waiting.pop()
+            if (relation.key, name) in seen:
+                continue
+            seen.add((relation.key, name))
+            origins = self.lineage.origins(relation, name)
+            shown = [(each, own) for each, own in origins if not self._is_withheld(each, own)]
+            passing = [(each, own) for each, own in shown if shown == origins or loosely(own) == loosely(name)]
+            yield from (each for each, _ in passing)
+            waiting += [*passing, *((each, own) for each, own in origins if self.stated.on(each).hidden)]
+
+    def _is_withheld(self, relation: Relation, column: str) -> bool:
+        return self.stated.on(relation).hidden or column in self.stated.on(relation).masked

@@ -43,7 +43,7 @@ class Bindings:
     def columns(self, name: Tokens) -> Sequence[Column]:
         """What `column` or `table.column` may stand for. Nothing where that is not known."""
         column, owner = name[-1], self.names.written(name[-2]) if len(name) > 1 else ""
-        if not owner and column.name in self._coined:
+        if not owner and column.name in self._coined and not self._is_surely_stored(column):
             return ()
         uses = [use for use in self.reads if owner in ("", self.names.written(use.handle))]
         if owner and not uses and name[-2].name.casefold() != self.ruled.name.casefold():
@@ -86,6 +86,11 @@ class Bindings:
             for block, part in self._parts()
             for token in _outside_sub_selects(part)
         )
+
+    def _is_surely_stored(self, token: Token) -> bool:
+        """In a WHERE, a column of its tables comes before any name that the rule gives."""
+        blocks = (each for each in self.outline.blocks if token in _outside_sub_selects(each.clauses.get("where", ())))
+        return any(self._is_known(block) and self._owners(token, block) for block in blocks)
 
     def _around(self, token: Token) -> Iterator[Token]:
         """The sub-selects that hold it, from the innermost."""

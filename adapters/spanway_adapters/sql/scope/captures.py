@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Outline
-from spanway_adapters.sql.guard.tokens import at, lower, split
+from spanway_adapters.sql.guard.tokens import split
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.constants import TRUTHS
 from spanway_adapters.sql.scope.lineage import Lineage
@@ -27,22 +27,6 @@ def check_aliases(outline: Outline, truths: Collection[int]) -> None:
 
 def check_views(relations: Iterable[Relation], lineage: Lineage) -> None:
     for view in (each for relation in relations for each in (relation, *lineage.sources(relation))):
-        if view.kind == "view" and _has_quoted_string(view, lineage):
+        if view.quotes_strings:
             message = "A view that the policy relies on has a string in double quotes, which a caller could redefine."
             raise CallError("denied", message, "The operator can write it in single quotes.")
-
-
-def _has_quoted_string(view: Relation, lineage: Lineage) -> bool:
-    try:
-        outline = lineage.definition(view)
-    except CallError:
-        return False
-    tokens = outline.tokens
-    declared = outline.declarations | set(outline.ctes)
-    names = {lower(column.name) for each in lineage.sources(view) for column in each.columns}
-    names |= {token.name for position, token in enumerate(tokens) if at(tokens, position - 1).keyword == "as"}
-    for position, token in enumerate(tokens):
-        is_name = at(tokens, position - 1).keyword in (".", "collate") or at(tokens, position + 1).keyword in (".", "(")
-        if token.text.startswith('"') and token.name not in names and token not in declared and not is_name:
-            return True
-    return False

@@ -35,7 +35,9 @@ def check_types(outline: Outline, restrictions: Restrictions) -> None:
     for parts in filter(None, [*named, *([each] for each in members if each.name not in columns)]):
         name = ".".join(part.name for part in parts)
         if not types.get(name) and not (name in TYPES and _names_no_table(parts[0], restrictions)):
-            hint = did_you_mean(name, filter(types.get, types), "No type that leads to a table can be used.")
+            shown = {column.type for relation in restrictions.relations for column in relation.columns}
+            known = (each for each in types if types[each] and (each in shown or f"pg_catalog.{each}" in types))
+            hint = did_you_mean(name, known, "No type that leads to a table can be used.")
             raise CallError("invalid_arguments", f'No type "{name}" under this policy.', hint)
 
 

@@ -1,5 +1,6 @@
 """Binds a claim as a value of the type that its place in a rule needs, or denies the call."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any, Literal
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.template import Slot, Values
 from spanway_adapters.sql.schema import Relation
+from spanway_adapters.sql.statement import CLAIM
 
 Kind = Literal["integer", "number", "text", "boolean", "flag", "truth", "moment", "time", "scalar", "any"]
 """A flag is a number or a boolean, and a truth is compared with 'true' or 'false'. A moment has no zone.
@@ -26,6 +28,8 @@ class Need:
     kind: Kind
     items: Kind | None = None
     """Given where a list may stand as one value, such as an array."""
+    only_lists: bool = False
+    """The engine would read a text such as `{a,b}` as a list."""
 
 
 def claim_slot(name: str, need: Need, spreads: bool, relation: Relation) -> Slot:
@@ -34,14 +38,13 @@ def claim_slot(name: str, need: Need, spreads: bool, relation: Relation) -> Slot
         try:
             if isinstance(value, list | tuple) and (items := need.kind if spreads else need.items):
                 return [_typed(item, items) for item in value] or (None if spreads else [])
-            return _typed(value, need.kind)
+            return _typed(None if need.only_lists else value, need.kind)
         except ValueError:
             fault = "which the caller lacks" if value is None else "and the caller's is of the wrong type"
             message = f'The row rule of {relation.label} needs the claim "{name}", {fault}.'
             raise CallError("denied", message, "Ask the operator to give the caller that claim.") from None
 
-    # A name of this form cannot be written as a placeholder, so no parameter can stand in for a claim.
-    return Slot(".".join(filter(None, ["claim", name, need.kind, need.items])), fetch, spreads)
+    return Slot(CLAIM + ".".join(filter(None, [name, need.kind, need.items])), fetch, spreads)
 
 
 def _typed(value: Any, kind: Kind) -> Any:
@@ -49,6 +52,8 @@ def _typed(value: Any, kind: Kind) -> Any:
     if not isinstance(value, str | int | float) or (
         isinstance(value, bool) and kind not in ("boolean", "flag", "truth", "any")
     ):
+        raise ValueError
+    if isinstance(value, float) and not math.isfinite(value):
         raise ValueError
     return _CONVERSIONS[kind](value)
 

@@ -11,11 +11,14 @@ from spanway_adapters.sql.scope.restrictions import Restrictions
 
 
 def check_detours(outline: Outline, functions: Iterable[Use], restrictions: Restrictions) -> None:
+    dialect = restrictions.guard.grammar.dialect
     for function in functions:
         if not restrictions.admits(function):
             message = f"{function} could show data that the policy withholds."
-            raise CallError("denied", message, "Do without it, or ask the operator to list it under trusted.")
-    dialect = restrictions.guard.grammar.dialect
+            hint = "Do without it, or ask the operator to list it under trusted."
+            if dialect == "postgres" and function.labels[0] in {each.name for each in outline.possible_calls}:
+                hint += " If you meant a column, write its name without the table's."
+            raise CallError("denied", message, hint)
     if outline.reports:
         message = f"{outline.reports[0].keyword.upper()} cannot start a query under this policy."
         raise CallError("denied", message, "Write a SELECT, or use describe_table.")

@@ -5,9 +5,16 @@ from collections.abc import Collection, Iterator
 from spanway_adapters.sql.guard.ambiguities import JOIN_KINDS
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Tokens
-from spanway_adapters.sql.guard.tokens import Token, at, split
+from spanway_adapters.sql.guard.tokens import CLOSERS, Token, at, split
 
 _ENDS_AN_ON = JOIN_KINDS | words("join straight_join using ,")
+# A name at the end of a result column is its alias, unless it is part of the expression.
+ENDS_A_VALUE = words("end null true false unknown isnull notnull")
+_WANTS_A_VALUE = words("""
+    and or xor not is like ilike glob regexp rlike match to escape between in div mod collate from over zone binary""")
+_BEFORE_A_STRING = words("date time timestamp timestamptz interval x b n")
+_ENDS_A_TYPE = words("precision varying zone array")
+_UNITS = words("microsecond millisecond second minute hour day week month quarter year")
 
 
 def folded(tokens: Tokens) -> list[Token]:
@@ -44,6 +51,29 @@ def without_alias(item: Tokens) -> Tokens:
     """The value of a result column."""
     item = item[at(item, 0).keyword in ("distinct", "all") :]
     return split(item, "as")[0]
+
+
+def lacks_alias(item: Tokens) -> bool:
+    last, before = item[-1], at(item, len(item) - 2)
+    starred = item[0].keyword == "*" or (at(item, 2).text == "*" and at(item, 1).keyword == ".")
+    if starred or any(token.keyword in (":", "as", "columns") for token in item):
+        return False
+    is_bare_end = last.keyword == "end" and all(token.keyword != "case" for token in item)
+    if last.kind in ("symbol", "number", "placeholder") or (last.keyword in ENDS_A_VALUE and not is_bare_end):
+        return True
+    if before.kind == "symbol" and before.keyword not in CLOSERS:
+        return True
+    if last.kind == "string" and (before.keyword in _BEFORE_A_STRING or before.text.startswith("_")):
+        return True
+    if last.keyword in _ENDS_A_TYPE and any(token.keyword == "::" for token in item):
+        return True
+    is_unit = last.keyword.rpartition("_")[2].removesuffix("s") in _UNITS
+    return before.keyword in _WANTS_A_VALUE or (is_unit and any(token.keyword == "interval" for token in item))
+
+
+def is_query(group: Token) -> bool:
+    first = at(group.inside, 0).keyword
+    return first in ("select", "with") or (first == "(" and any(each.keyword == "union" for each in group.inside))
 
 
 def join_conditions(clause: Tokens) -> Iterator[Tokens]:

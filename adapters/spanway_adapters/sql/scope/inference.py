@@ -11,7 +11,7 @@ from spanway_adapters.sql.schema import Column
 from spanway_adapters.sql.scope.claims import Kind
 from spanway_adapters.sql.scope.constants import TRUTHS
 from spanway_adapters.sql.scope.evidence import Evidence, likely, of_column, pooled, surely
-from spanway_adapters.sql.scope.expressions import cut, folded, join_conditions, without_alias
+from spanway_adapters.sql.scope.expressions import cut, folded, is_query, join_conditions, without_alias
 from spanway_adapters.sql.scope.signatures import CASTS, CHOOSERS, CLOCKS, SEARCHERS, SIGNATURES
 from spanway_adapters.sql.scope.terms import INEQUALITIES, OPERATORS, lone_name
 
@@ -79,7 +79,7 @@ class Inference:
         operands = [[token for token in each if token.keyword not in _FILLERS] for each in operands]
         affirmed = affirmed and len(operators) == 1 and operators[0] in _MATCHES
         *others, last = operands
-        is_list = operators[-1] == "in" and len(last) == 1 and last[0].keyword == "(" and not _is_query(last[0])
+        is_list = operators[-1] == "in" and len(last) == 1 and last[0].keyword == "(" and not is_query(last[0])
         rows = [self._row(each) for each in (operands[:-1] + split(last[0].inside) if is_list else others)]
         rows += [] if is_list else [self._row(last, affirmed and operators[0] == "in")]
         operator = next((each for each in operators if each in INEQUALITIES), operators[0])
@@ -89,7 +89,7 @@ class Inference:
         return surely("boolean")
 
     def _brackets(self, group: Token, affirmed: bool = False) -> Row:
-        if _is_query(group):
+        if is_query(group):
             return self._query(group, affirmed)
         items = split(group.inside)
         return self._row(items[0], affirmed) if len(items) == 1 else [self._value(item) for item in items]
@@ -118,7 +118,7 @@ class Inference:
         for position, token in enumerate(clause):
             if token.keyword == "(" and not any(token in each for each in conditions):
                 is_call = at(clause, position - 1).name and clause[position - 1].keyword not in ("join", "lateral")
-                if is_call or _is_query(token):
+                if is_call or is_query(token):
                     self._search([token])
                 else:
                     self._from(token.inside)
@@ -128,7 +128,7 @@ class Inference:
         for token in tokens:
             if token.keyword == "case":
                 self._case(token)
-            elif token.inside and _is_query(token):
+            elif token.inside and is_query(token):
                 self._query(token, affirmed=False)
             elif token.inside:
                 self._settle(pooled(self._brackets(token)))
@@ -139,12 +139,16 @@ class Inference:
             values = [self._expect(part, "text") for part in joined[0]]
             return replace(surely("text"), holds_lists=any(each.holds_lists for each in values))
         operands, operators = cut(tokens, _ARITHMETIC)
-        if not operators:
+        if not operators and at(tokens, 0).keyword != "interval":
             return self._operand(tokens)
         spans = [each for each in operands if at(each, 0).keyword == "interval"]
         for span in spans:
             self._expect(span[1:2], "number")
-        value = pooled(self._value(each) for each in operands if each not in spans)
+        beside = [{*operators[max(n - 1, 0) : n + 1]} for n in range(len(operands))]
+        factors = [each for each, signs in zip(operands, beside, strict=True) if spans and signs & {"*", "/"}]
+        for factor in (each for each in factors if each not in spans):
+            self._expect(factor, "number")
+        value = pooled(self._value(each) for each in operands if each not in spans + factors)
         if spans:
             return pooled([value, likely("moment")])
         if self.dialect in ("sqlite", "mysql") or value.is_numeric:
@@ -155,6 +159,8 @@ class Inference:
         first, last = at(tokens, 0), at(tokens, len(tokens) - 1)
         if len(cast := split(tokens, "::")) > 1:
             return self._cast(cast[0], cast[1], cast[-1])
+        if first.keyword == "binary" and len(tokens) > 1:
+            return self._expect(tokens[1:], "text")
         if first.kind == "placeholder" and len(tokens) == 1:
             return Evidence(claims=(first,))
         if first.kind in ("string", "number") and len(tokens) == 1:
@@ -172,9 +178,8 @@ class Inference:
         if (first.keyword, last.keyword, len(tokens)) == ("array", "[", 2):
             return replace(pooled(self._brackets(last)), holds_lists=True)
         self._search(tokens)
-        return (
-            likely("text") if self.dialect == "mysql" and at(tokens, len(tokens) - 2).keyword == "->>" else Evidence()
-        )
+        gives_text = self.dialect != "sqlite" and at(tokens, len(tokens) - 2).keyword == "->>"
+        return likely("text") if gives_text else Evidence()
 
     def _literal(self, token: Token) -> Kind:
         text = self.literals.get(token.index, token.text)
@@ -185,6 +190,8 @@ class Inference:
     def _cast(self, value: Tokens, first_type: Tokens, last_type: Tokens) -> Evidence:
         lists = any(token.keyword == "[" or token.name in ("json", "jsonb") for token in first_type)
         kind, inner = CASTS.get(at(first_type, 0).name), self._value(value)
+        if self.dialect == "mysql" and at(first_type, 0).name == "decimal" and not _has_a_scale(first_type):
+            kind = "integer"  # It would round a fraction.
         self._settle(Evidence(frozenset({kind or "any"}), claims=inner.claims, holds_lists=lists))
         return Evidence(frozenset(filter(None, [CASTS.get(at(last_type, 0).name)])), holds_lists=lists)
 
@@ -200,7 +207,7 @@ class Inference:
     def _call(self, name: str, group: Token) -> Evidence:
         if name in ("cast", "try_cast") and len(halves := split(group.inside, "as")) == 2:
             return self._cast(halves[0], halves[1], halves[1])
-        arguments = [[group]] if _is_query(group) else [without_alias(each) for each in split(group.inside)]
+        arguments = [[group]] if is_query(group) else [without_alias(each) for each in split(group.inside)]
         if name in ("if", "iif"):
             self.condition(arguments[0])
             return pooled(map(self._value, arguments[1:]))
@@ -217,6 +224,5 @@ class Inference:
         return likely("number") if self.dialect == "mysql" and Evidence(pooled(values).firm).is_numeric else Evidence()
 
 
-def _is_query(group: Token) -> bool:
-    first = at(group.inside, 0).keyword
-    return first in ("select", "with") or (first == "(" and any(each.keyword == "union" for each in group.inside))
+def _has_a_scale(decimal: Tokens) -> bool:
+    return len(split(at(decimal, 1).inside)) > 1

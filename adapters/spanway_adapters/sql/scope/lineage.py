@@ -1,7 +1,7 @@
 """Which relations share rows, and which tables a view draws on."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from spanway_adapters.sql.guard.routines import Reach
 from spanway_adapters.sql.guard.tokens import scan
 from spanway_adapters.sql.schema import Name, Relation, Schema, mentions
 from spanway_adapters.sql.scope.names import Names
+from spanway_adapters.sql.scope.origins import Origins, origins
 
 
 class _Sources(NamedTuple):
@@ -24,6 +25,7 @@ class Lineage:
     def __init__(self, schema: Schema, guard: Guard, names: Names, trusts: Callable[[Relation], bool]) -> None:
         self._schema, self._guard, self._names, self._trusts = schema, guard, names, trusts
         self._sources: dict[Name, _Sources] = {}
+        self._origins: dict[Name, Mapping[str, Origins]] = {}
 
     def parents(self, relation: Relation) -> Iterator[Relation]:
         yield from filter(None, map(self._schema.linked.get, relation.parents))
@@ -74,6 +76,31 @@ class Lineage:
         return any(each in tables for each in inner) or not all(
             self._sources_of(each).are_all for each in (view, *inner)
         )
+
+    def origins(self, view: Relation, column: str) -> list[tuple[Relation, str]]:
+        """The columns that one of a view's is made of, in the tables and views that it names."""
+        if view.key not in self._origins:
+            self._origins[view.key] = self._trace(view)
+        return [(self._schema.linked[key], name) for key, name in self._origins[view.key].get(column, ())]
+
+    def roots(self, view: Relation, column: str) -> set[tuple[Name, str]]:
+        """The same, through any number of views."""
+        found, waiting = set[tuple[Name, str]](), self.origins(view, column)
+        while waiting:
+            relation, name = waiting.pop()
+            if (relation.key, name) not in found:
+                found.add((relation.key, name))
+                waiting += self.origins(relation, name)
+        return {(key, name) for key, name in found if not self.origins(self._schema.linked[key], name)}
+
+    def _trace(self, view: Relation) -> Mapping[str, Origins]:
+        if view.kind not in ("view", "materialized view"):
+            return {}
+        try:
+            return origins(view, self.definition(view), lambda use: self._meanings(use, view)[:1])
+        except CallError:
+            everything = frozenset((each.key, column.name) for each in self.named_by(view) for column in each.columns)
+            return {column.name: everything for column in view.columns}
 
     def named_by(self, relation: Relation) -> list[Relation]:
         """What its definition may name, as the `content` of a full-text table."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import words
@@ -29,13 +29,17 @@ class Needs:
 
     def of(self, claim: Token) -> Need:
         """Raises a CallError that is meant for the operator."""
+        function = _called_with(self.tokens, self.tokens.index(claim))
+        return replace(self._typed(claim), only_lists=function in ("any", "all", "some", "unnest"))
+
+    def _typed(self, claim: Token) -> Need:
         place = self.places.get(claim, _NOT_UNDERSTOOD)
         takes_list = place.evidence.holds_lists or self._takes_list(self.tokens.index(claim))
         if kind := self._known(place):
             return Need(kind, kind if takes_list else None)
         if self.dialect in ("sqlite", "mysql") and (place.evidence.firm or not place.is_safe):
             message = f"The type of {claim.text} is not known, and a claim of another type could match any row."
-            hint = f"Compare it with a column, or write cast({claim.text} as decimal) or as char."
+            hint = f"Compare it with a column, or write cast({claim.text} as decimal(30, 10)) or as char."
             raise CallError("invalid_arguments", message, hint)
         # To meet a number, both would cast a column: MySQL to 0, and DuckDB with an error that quotes the row.
         if self.dialect == "mysql" or (self.dialect == "duckdb" and place.operator):

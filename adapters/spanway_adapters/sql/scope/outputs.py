@@ -2,20 +2,14 @@
 
 from collections.abc import Iterator
 
-from spanway_adapters.sql.guard.grammars import Grammar, words
+from spanway_adapters.sql.guard.grammars import Grammar
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
 from spanway_adapters.sql.guard.template import Editor
-from spanway_adapters.sql.guard.tokens import CLOSERS, at, dotted, split, walk
+from spanway_adapters.sql.guard.tokens import at, dotted, split, walk
 from spanway_adapters.sql.scope.comparisons import Comparisons, Place
+from spanway_adapters.sql.scope.expressions import ENDS_A_VALUE, lacks_alias
 
 _LONGEST_LABEL = 60
-# A name at the end of a result column is its alias, unless it is part of the expression.
-_ENDS_A_VALUE = words("end null true false unknown isnull notnull")
-_WANTS_A_VALUE = words("""
-    and or xor not is like ilike glob regexp rlike match to escape between in div mod collate from over zone binary""")
-_BEFORE_A_STRING = words("date time timestamp timestamptz interval x b n")
-_ENDS_A_TYPE = words("precision varying zone array")
-_UNITS = words("microsecond millisecond second minute hour day week month quarter year")
 
 
 def label_results(editor: Editor, grammar: Grammar) -> None:
@@ -25,30 +19,12 @@ def label_results(editor: Editor, grammar: Grammar) -> None:
     for block in editor.outline.blocks:
         labels = set()
         for number, item in enumerate(split(block.clauses.get("select", ())), 1):
-            if not tables.isdisjoint(walk(item)) and _lacks_alias(item):
+            if not tables.isdisjoint(walk(item)) and lacks_alias(item):
                 text = "".join(part if isinstance(part, str) else "?" for part in unchanged.text(item))
                 label = " ".join(text.split())[:_LONGEST_LABEL].strip()
                 label += f" {number}" if label in labels else ""  # MySQL wants no twins in a sub-select.
                 labels.add(label)
                 editor.after[item[-1].last].append(f" AS {grammar.quoted(label)}")
-
-
-def _lacks_alias(item: Tokens) -> bool:
-    last, before = item[-1], at(item, len(item) - 2)
-    starred = item[0].keyword == "*" or (at(item, 2).text == "*" and at(item, 1).keyword == ".")
-    if starred or any(token.keyword in (":", "as", "columns") for token in item):
-        return False
-    is_bare_end = last.keyword == "end" and all(token.keyword != "case" for token in item)
-    if last.kind in ("symbol", "number", "placeholder") or (last.keyword in _ENDS_A_VALUE and not is_bare_end):
-        return True
-    if before.kind == "symbol" and before.keyword not in CLOSERS:
-        return True
-    if last.kind == "string" and (before.keyword in _BEFORE_A_STRING or before.text.startswith("_")):
-        return True
-    if last.keyword in _ENDS_A_TYPE and any(token.keyword == "::" for token in item):
-        return True
-    is_unit = last.keyword.rpartition("_")[2].removesuffix("s") in _UNITS
-    return before.keyword in _WANTS_A_VALUE or (is_unit and any(token.keyword == "interval" for token in item))
 
 
 def grouped_columns(block: Block, comparisons: Comparisons) -> list[Place]:
@@ -87,7 +63,7 @@ def _results(block: Block, comparisons: Comparisons) -> Iterator[tuple[str, list
         if item[-1].keyword != "*":
             length = max(2 * len(dotted(item)) - 1, 0)
             alias = item[length + (at(item, length).keyword == "as") :]
-            is_column = len(alias) < 2 and all(each.name and each.keyword not in _ENDS_A_VALUE for each in alias)
+            is_column = len(alias) < 2 and all(each.name and each.keyword not in ENDS_A_VALUE for each in alias)
             yield item[-1].name, comparisons.places(item[:length], block) if is_column else []
             continue
         for use in block.tables:

@@ -71,7 +71,17 @@ class Rewrite:
     def template(self) -> Template:
         if hoisted := self.stand_ins.hoisted:
             self.editor.add_ctes(listed(hoisted, ", "))
-        return replace(self.editor.template(), masked=self._masked(), open_ended=self._is_open_ended())
+        template = replace(self.editor.template(), masked=self._masked(), open_ended=self._is_open_ended())
+        return replace(template, touches_hidden=any(map(self._computes_with_hidden, self.replaced.values())))
+
+    def _computes_with_hidden(self, relation: Relation) -> bool:
+        """A view's columns may be worked out before its rule drops the row."""
+        if relation.kind == "view":
+            return True
+        return any(
+            rule.may_fail or rule.own_function or any(each.kind == "view" for each in rule.reads.values())
+            for rule in self.rules(relation)
+        )
 
     def _check_history(self) -> None:
         """After a sub-select or a CTE, FOR SYSTEM_TIME reaches the tables inside it."""

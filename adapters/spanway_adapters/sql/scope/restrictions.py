@@ -46,7 +46,7 @@ class Restrictions:
 
     @cached_property
     def stated(self) -> Stated:
-        return Stated(self.schema, self.grant, self.lineage)
+        return Stated(self.schema, self.grant, self.lineage, self.trusts)
 
     @cached_property
     def apply(self) -> bool:

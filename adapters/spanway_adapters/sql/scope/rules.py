@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from spanway.errors import CallError, did_you_mean
 from spanway_adapters.sql.guard.grammars import Grammar, words
 from spanway_adapters.sql.guard.outline import Outline, TableUse, Tokens
-from spanway_adapters.sql.guard.routines import Use
+from spanway_adapters.sql.guard.routines import Reach, Use
 from spanway_adapters.sql.guard.template import Editor, Part
 from spanway_adapters.sql.guard.tokens import at, scan, walk
 from spanway_adapters.sql.schema import Column, Relation
@@ -34,6 +34,22 @@ class Rule:
     @property
     def condition(self) -> Tokens:
         return self.outline.top[3:]
+
+    @property
+    def own_function(self) -> Use | None:
+        """One of the user's that it calls, which may read any table."""
+        return next((each for each in self.functions if not each.builtin and each.reach is not Reach.PURE), None)
+
+    @property
+    def may_fail(self) -> bool:
+        """Whether it casts or divides a value."""
+        tokens = self.outline.tokens
+        casts = [(tokens[n - 1], at(tokens, n + 1)) for n, token in enumerate(tokens) if token.keyword == "::"]
+        inside = [call.arguments.inside for call in self.outline.calls if call.parts[-1].name == "cast"]
+        casts += [(each[0], each[-1]) for each in inside if each]
+        return any(token.keyword == "/" for token in tokens) or any(
+            (value.name or value.kind == "symbol") and to.name not in ("text", "varchar") for value, to in casts
+        )
 
     def may_tell_apart(self, column: Column) -> bool:
         """Whether it may judge two equal values of a column differently, as `code in (10, 20)` reads a text's digits.

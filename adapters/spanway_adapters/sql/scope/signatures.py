@@ -26,7 +26,7 @@ SIGNATURES: Mapping[str, Signature] = {
     **_each("length char_length instr find_in_set strpos", "number", "text"),
     **_each("abs ceil ceiling floor mod power sign sum avg", "number", "number"),
     **_each("round", "number", "number", "integer"),
-    **_each("count year month day hour datediff julianday unixepoch unix_timestamp", "number"),
+    **_each("count year month day hour datediff timestampdiff extract julianday unixepoch unix_timestamp", "number"),
     **_each("date datetime now curdate utc_date utc_timestamp date_add date_sub from_unixtime", "moment"),
 }
 CLOCKS = words("current_date current_timestamp")

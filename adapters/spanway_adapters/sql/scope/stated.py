@@ -1,6 +1,7 @@
 """What a grant itself says of each relation."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,8 +24,8 @@ class Restriction:
 
 
 class Stated:
-    def __init__(self, schema: Schema, grant: Grant, lineage: Lineage) -> None:
-        self._schema, self._grant, self._lineage = schema, grant, lineage
+    def __init__(self, schema: Schema, grant: Grant, lineage: Lineage, trusts: Callable[[Relation], bool]) -> None:
+        self._schema, self._grant, self._lineage, self._trusts = schema, grant, lineage, trusts
         self._known: dict[Name, Restriction] = {}
 
     def on(self, relation: Relation) -> Restriction:
@@ -32,11 +33,6 @@ class Stated:
             rules = self._rules.get(relation.key, ())
             known = self._known[relation.key] = Restriction(self._is_hidden(relation), self._masks(relation), rules)
         return known
-
-    def masks_by_name(self, relation: Relation, column: str) -> bool:
-        """As opposed to a mask on that column of any table."""
-        globs = [glob for glob in self._grant.mask.columns if not glob.startswith("*")]
-        return matches(globs, [f"{label}.{column}" for label in relation.labels])
 
     def _is_hidden(self, relation: Relation) -> bool:
         if not (self._grant.include or self._grant.exclude):
@@ -62,7 +58,13 @@ class Stated:
         for column in computed * len(computed):
             if any(may_read(column.default, name, relation) for name in masked):
                 masked.add(column.name)
-        return frozenset(masked)
+        return frozenset(masked | self._made_of_the_same(relation, masked))
+
+    def _made_of_the_same(self, view: Relation, masked: set[str]) -> set[str]:
+        """A view's other columns that read all that a masked one does. A trusted view shows what it shows."""
+        secrets = [] if self._trusts(view) else [roots for name in masked if (roots := self._lineage.roots(view, name))]
+        columns = (column.name for column in view.columns if secrets)
+        return {name for name in columns if any(map(self._lineage.roots(view, name).issuperset, secrets))}
 
     @cached_property
     def _rules(self) -> dict[Name, tuple[str, ...]]:

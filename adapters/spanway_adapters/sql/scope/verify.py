@@ -6,8 +6,6 @@ from spanway.adapter import Finding
 from spanway.errors import CallError, ConfigError, KeyPath, did_you_mean
 from spanway.policy.grants import matches
 from spanway_adapters.sql.guard import Admitted
-from spanway_adapters.sql.guard.outline import Outline
-from spanway_adapters.sql.guard.routines import Reach
 from spanway_adapters.sql.guard.template import Part, Slot, Template, joined
 from spanway_adapters.sql.guard.tokens import at
 from spanway_adapters.sql.schema import Relation
@@ -101,9 +99,9 @@ def _schemas_without_a_dot(restrictions: Restrictions) -> Iterator[Finding]:
 
 def _doubts(rule: Rule, relation: Relation, restrictions: Restrictions) -> Iterator[str]:
     # The other engines answer such faults with null or zero.
-    if restrictions.guard.grammar.dialect in ("postgres", "duckdb") and _may_fail(rule.outline):
+    if restrictions.guard.grammar.dialect in ("postgres", "duckdb") and rule.may_fail:
         yield (
-            "Its row rule casts or divides. Where that fails on a hidden row, the error can show the value. "
+            "Its row rule casts or divides. Where that fails on a hidden row, so does the statement. "
             "Compare a column as it is."
         )
     if restrictions.grant.writes in ("confirm", "allow") and _is_bounded_by_withheld(rule, relation, restrictions):
@@ -113,8 +111,22 @@ def _doubts(rule: Rule, relation: Relation, restrictions: Restrictions) -> Itera
             f'In a sub-select of its row rule, "{stray.name}" is the column of {stray.table.label}. '
             "Put the table's name before it, or a change of schema could turn it into another."
         )
-    if own := next((each for each in rule.functions if not each.builtin and each.reach is not Reach.PURE), None):
-        yield f"Its row rule calls {own}. Exclude the tables that this reads, or a write to one could widen the rule."
+    if rule.own_function:
+        yield f"Its row rule calls {rule.own_function}, which may read any table. Only trusted ones can be written."
+    if restrictions.guard.grammar.dialect != "postgres" and (enum := _bounded_enum(rule, relation)):
+        yield f"Its row rule has a bound and reads the enum {enum}, which a text meets in alphabetical order. Use IN."
+
+
+def _bounded_enum(rule: Rule, relation: Relation) -> str | None:
+    tokens = rule.outline.tokens
+    beside = {
+        at(tokens, n + step).name
+        for n, each in enumerate(tokens)
+        if each.keyword in INEQUALITIES
+        for step in (-1, 1, 3)
+    }
+    columns = (column for table in (relation, *rule.reads.values()) for column in table.columns)
+    return next((each.name for each in columns if each.kind == "enum" and each.name.lower() in beside), None)
 
 
 def _is_bounded_by_withheld(rule: Rule, relation: Relation, restrictions: Restrictions) -> bool:
@@ -124,25 +136,17 @@ def _is_bounded_by_withheld(rule: Rule, relation: Relation, restrictions: Restri
     return withheld and any(token.keyword in INEQUALITIES for token in tokens)
 
 
-def _may_fail(outline: Outline) -> bool:
-    tokens = outline.tokens
-    casts = [(tokens[n - 1], at(tokens, n + 1)) for n, token in enumerate(tokens) if token.keyword == "::"]
-    inside = [call.arguments.inside for call in outline.calls if call.parts[-1].name == "cast"]
-    casts += [(each[0], each[-1]) for each in inside if each]
-    return any(token.keyword == "/" for token in tokens) or any(
-        (value.name or value.kind == "symbol") and to.name not in ("text", "varchar") for value, to in casts
-    )
-
-
 def _through_trust(relation: Relation, restrictions: Restrictions) -> Iterator[Finding]:
     if relation.kind in ("table", "partition") and (ruled := restrictions.rule_passed_by(relation)):
         message = f"It is trusted and has no row rule, so it shows rows that the rule of {ruled.label} hides."
         yield Finding("warning", relation.label, f"{message} Give it that rule too.", ("row_rules",))
-    shown = {column.name for column in relation.columns} - restrictions.masked(relation)
-    for source in restrictions.lineage.sources(relation):
-        for name in sorted(shown & restrictions.masked(source)):
-            message = f"It is trusted, and may show {source.label}.{name}, which is masked. Mask it too."
-            yield Finding("warning", f"{relation.label}.{name}", message, ("mask", "columns"))
+    for name in sorted({column.name for column in relation.columns} - restrictions.masked(relation)):
+        roots = restrictions.lineage.roots(relation, name)
+        for source in restrictions.lineage.sources(relation):
+            for own in sorted(restrictions.masked(source)):
+                if own == name or (source.key, own) in roots:
+                    message = f"It is trusted, and may show {source.label}.{own}, which is masked. Mask it too."
+                    yield Finding("warning", f"{relation.label}.{name}", message, ("mask", "columns"))
 
 
 def _through_foreign_keys(relation: Relation, restrictions: Restrictions) -> Iterator[Finding]:

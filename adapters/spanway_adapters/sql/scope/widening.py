@@ -11,7 +11,7 @@ from itertools import zip_longest
 
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
-from spanway_adapters.sql.guard.tokens import Token, at, split
+from spanway_adapters.sql.guard.tokens import Token, at, split, walk
 from spanway_adapters.sql.schema import Column, Relation, mentions
 from spanway_adapters.sql.scope.comparisons import KEY_KINDS
 from spanway_adapters.sql.scope.names import loosely
@@ -35,11 +35,11 @@ def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Change
     verb = "update" if rewrite.outline.upserts else verb
     for table in restrictions.stated.ruled:
         for rule in rewrite.rules(table):
-            if any(restrictions.lineage.may_draw_on(read, kin) for read in rule.reads.values()):
+            if rule.own_function or any(restrictions.lineage.may_draw_on(read, kin) for read in rule.reads.values()):
                 return True
             uses = [use for use, read in rule.reads.items() if read in kin]
             if uses and verb == "update":
-                pinned = set() if table in kin else _pinned(relation, rewrite.rules(relation))
+                pinned = set() if table in kin else _pinned(relation, rewrite.rules(relation)) | _outer(rule, table)
                 if changed is None or changed & _names(rule) - pinned:
                     return True
             elif uses and any(each.kind != "partition" and each.parents for each in kin):
@@ -58,6 +58,26 @@ def _names(rule: Rule) -> set[str]:
         each for use, read in rule.reads.items() for each in (read.columns if by_storage else usage.columns(use))
     )
     return usage.mentioned | {loosely(column.name) for column in columns}
+
+
+def _outer(rule: Rule, table: Relation) -> set[str]:
+    """The names that stand only for columns of the ruled table."""
+    tokens, usage = rule.outline.tokens, Usage(rule.outline, rule.reads)
+    if any(map(usage.takes_all, rule.reads)) or not usage.mentioned.isdisjoint(SYSTEM_COLUMNS):
+        return set()
+    handles = {loosely(use.handle.name) for use in rule.outline.tables}
+    inner = {
+        token
+        for group in tokens
+        if any(use.parts[0] in walk(group.inside) for use in rule.reads)
+        for token in walk(group.inside)
+    }
+    owner = {loosely(table.name)} - handles
+    return usage.mentioned - {
+        loosely(token.name)
+        for n, token in enumerate(tokens)
+        if token in inner and not (at(tokens, n - 1).keyword == "." and loosely(at(tokens, n - 2).name) in owner)
+    }
 
 
 def _pinned(relation: Relation, own: Sequence[Rule]) -> set[str]:

@@ -1,11 +1,12 @@
 """Values as PostgreSQL parameters, typed as the same literal would be."""
 
 import re
+from numbers import Number
 from typing import Any
 
 from spanway import exactjson
 from spanway_adapters.sql.dialects.base import EngineError
-from spanway_adapters.sql.statement import Statement
+from spanway_adapters.sql.statement import CLAIM, Statement
 from spanway_adapters.sql.values import digits
 
 _UNTYPED, _BOOL, _BYTEA, _INT8, _INT4, _TEXT, _NUMERIC = 0, 16, 17, 20, 23, 25, 1700
@@ -20,7 +21,8 @@ def bind(statement: Statement) -> tuple[bytes, list[bytes | None], list[int]]:
     for name, following in zip(statement.names, statement.pieces[1:], strict=True):
         # `:name is null` gives the server no type to infer, and must not settle that of the name's other uses.
         tested = _NULL_TEST.match(following) is not None
-        if (name, tested) not in numbers:
+        # An untyped value takes its type from its first use, and the caller chooses which rule comes first.
+        if (name, tested) not in numbers or (name.startswith(CLAIM) and not isinstance(statement.values[name], Number)):
             text, oid = _parameter(statement.values[name])
             values.append(None if text is None else _encoded(text))
             types.append(oid or (_TEXT if tested else _UNTYPED))

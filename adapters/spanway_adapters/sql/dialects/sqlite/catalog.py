@@ -10,8 +10,10 @@ from typing import ClassVar
 from spanway_adapters.sql.dialects.base import Connection, EngineError
 from spanway_adapters.sql.dialects.queried import QueriedCatalog, Queries, Table, fetch
 from spanway_adapters.sql.dialects.sqlite.declarations import Declaration, declarations
+from spanway_adapters.sql.dialects.sqlite.quoting import strict_query
 from spanway_adapters.sql.guard.tokens import lower
 from spanway_adapters.sql.schema import Schema, ValueKind
+from spanway_adapters.sql.statement import Statement
 
 _OWN = r"m.type in ('table', 'view') and m.name not like 'sqlite\_%' escape '\'"
 _STORED = "m.type = 'table' and m.rootpage > 0"
@@ -113,6 +115,9 @@ class SqliteCatalog(QueriedCatalog):
             else each
             for key, each in schema.relations.items()
         }
+        for key, each in relations.items():
+            if each.kind == "view" and '"' in each.definition and await _quotes_strings(connection, each.definition):
+                relations[key] = replace(each, quotes_strings=True)
         return replace(schema, relations=relations)
 
     async def columns(self, connection: Connection, outline: Schema) -> Table:
@@ -128,3 +133,13 @@ class SqliteCatalog(QueriedCatalog):
             [*row[:6], extra.formula if row[7] else row[6], *row[7:], extra.collation, extra.collated_in_key]
             for row, extra in zip(rows, extras, strict=True)
         ]
+
+
+async def _quotes_strings(connection: Connection, create_view: str) -> bool:
+    try:
+        await connection.run(Statement((f"explain query plan {strict_query(create_view)}",)))
+    except EngineError as error:
+        if error.fault in ("lost", "busy", "timeout"):
+            raise
+        return True
+    return False

@@ -17,6 +17,7 @@ from spanway_adapters.sql.scope.inference import Inference
 from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.needs import Needs
 from spanway_adapters.sql.scope.restrictions import Restrictions
+from spanway_adapters.sql.scope.signatures import CHOOSERS, SIGNATURES
 from spanway_adapters.sql.scope.terms import terms
 
 
@@ -50,6 +51,12 @@ class Rule:
         return any(token.keyword == "/" for token in tokens) or any(
             (value.name or value.kind == "symbol") and to.name not in ("text", "varchar") for value, to in casts
         )
+
+    @property
+    def may_quote(self) -> bool:
+        """Whether an error of its own could quote a row."""
+        called = {each.labels[0] for each in self.functions} - SIGNATURES.keys() - CHOOSERS - {"cast"}
+        return self.may_fail or bool(called) or any(each.kind == "view" for each in self.reads.values())
 
     def may_tell_apart(self, column: Column) -> bool:
         """Whether it may judge two equal values of a column differently, as `code in (10, 20)` reads a text's digits.

@@ -34,7 +34,7 @@ _SHARE_SPENT_QUEUED = 0.8
 """Of a call's time. The rest is kept so that it hears `unavailable`, which says more than `timeout`."""
 _UNNOTICED_SECONDS = 0.02
 _MOST_GATES = 256
-_FAULTS_OF_A_RULE = ("no table", "no column", "malformed", "bad value", "denied", "other")
+_FAULTS_OF_A_RULE = ("no table", "no column", "malformed", "mistyped", "bad value", "denied", "other")
 _FAULTS_OF_A_SERVER = ("login", "unreachable", "lost", "busy")
 
 

@@ -238,3 +238,12 @@ async def test_common_rules_need_no_cast(engine):
     )
     for rule, claim in [(f"id in ({chain})", "1"), *own]:
         assert await _seen(database, rule, claim) == [1], rule
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_claim_that_cannot_be_sent_as_it_is_denies(engine):
+    database = engine.create(*_AMOUNTS)
+    assert await _seen(database, "amount < :x", "99.9") == [1]
+    assert await _seen(database, "amount < :x", "99.98999999999999999") is None
+    async with governed(database, {"x": "\ud800"}, mask={}, exclude=[], row_rules={"note": "owner = :x"}) as client:
+        assert (await client.error("db_query", sql="select id from note"))["code"] == "denied"

@@ -4,7 +4,7 @@ import pytest
 
 from spanway.errors import ConfigError
 from tests.sql.scope.generator import TRAPS
-from tests.sql.scope.shop import affected, governed, rows, shop
+from tests.sql.scope.shop import RULES, affected, governed, rows, shop
 
 
 @pytest.mark.engines("mysql", "mariadb")
@@ -308,3 +308,57 @@ async def test_the_operators_sql_does_not_quote_the_hidden_row_that_it_fails_on(
     async with governed(shop(engine, table if "memo" in rules["totals"] else view), row_rules=rules) as client:
         assert "withholds" in (await client.error("db_query", sql="select * from totals"))["message"]
         assert "nme" in (await client.error("db_query", sql="select nme from totals"))["message"]
+
+
+_FAILING = {
+    "postgresql": ["date(memo) > current_date", "to_tsquery(memo) @@ to_tsvector('a')"],
+    "duckdb": [
+        *(
+            "date(memo) > current_date",
+            "memo in (1, 2)",
+            "memo = total",
+            "total * total * total * total > 0",
+            "memo",
+            "memo ->> 'a' = ''",
+        ),
+        *("memo in (select id from product)", "id in (select x from (select memo as x from invoice))"),
+        *("memo = true", "case memo when 1 then true end"),
+    ],
+    "sqlite": ["json_extract('{}', memo) is null"],
+}
+
+
+@pytest.mark.engines(*_FAILING)
+async def test_a_rule_does_not_quote_the_row_that_it_fails_on(engine):
+    database = shop(engine, "delete from invoice where id <> 5")
+    for rule in _FAILING[engine.name]:
+        async with governed(database, row_rules={"invoice": rule}) as client:
+            assert "withholds" in (await client.call("db_query", sql="select * from invoice")).text, rule
+            assert "withholds" not in (await client.call("db_query", sql="select abs(1, 2) from invoice")).text
+
+
+@pytest.mark.engines("postgresql", "duckdb")
+async def test_a_plain_rule_leaves_the_callers_own_errors(engine):
+    rule = "total > 0 and memo is not null and memo <> 'x' and " + RULES["invoice"]
+    async with governed(shop(engine), row_rules={"invoice": rule}) as client:
+        assert "x1" in (await client.error("db_query", sql="select ('x' || memo)::int from invoice"))["message"]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_plan_does_not_show_what_a_function_or_native_row_security_reads(engine):
+    database = shop(
+        engine,
+        "create function staff() returns setof payroll stable language sql as 'select * from payroll'",
+        "create view crew as select person from staff()",
+        "alter table product enable row level security",
+        "create policy unpaid on product using (name not in (select person from payroll))",
+    )
+    async with governed(database, trusted=["staff"]) as client:
+        for source in ("staff()", "crew", "product"):
+            assert (await client.error("db_explain", sql=f"select * from {source}"))["code"] == "denied"
+
+
+@pytest.mark.engines("duckdb")
+async def test_a_union_by_name_calls_nothing(engine):
+    async with governed(shop(engine)) as client:
+        assert await rows(client, "select 0 as id union all by name (select max(id) as id from customer)") == [[0], [4]]

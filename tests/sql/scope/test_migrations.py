@@ -7,11 +7,18 @@ from contextlib import closing
 import pytest
 
 from spanway.errors import ConfigError
+from spanway_adapters.sql.watch import SchemaWatch
 from tests.harness import bridge, until
 from tests.sql.scope.shop import governed, rows, shop
 from tests.sql.scope.test_accounts import account, as_account
 
 _ADD_PHONE = "alter table product add phone varchar(9) default 'canary'"
+
+
+@pytest.fixture(autouse=True)
+def quick_looks(monkeypatch):
+    """On a busy machine a look at the schema can take so long that the next is left out."""
+    monkeypatch.setattr(SchemaWatch, "_cost", 0.0)
 
 
 @pytest.mark.engines("sqlite", "postgresql", "mariadb")

@@ -32,7 +32,7 @@ async def _is_shut(client, table):
         "as select * from staged",
         f"as select t.* from (select p.id, contact as email {_JOIN}) t",
         f"as with c (id, x) as (select p.id, contact {_JOIN}) select id, x as email from c",
-        "as select id, (select contact from person where person.id = org.id) as email from org",
+        "as select id, (select contact from person where person.id = 1) as email from org",
         "as select * from (select id, 'none' as email from org union all select id, contact from person) t",
     ],
 )
@@ -60,3 +60,32 @@ async def test_a_column_is_followed_through_a_hidden_view_and_a_function(engine)
 async def test_a_column_made_of_the_masked_one_is_masked(engine, view):
     async with _people(engine, view) as client:
         assert await rows(client, "select * from people") == [[1, "***", "***"]]
+
+
+_COPIES = {
+    "sqlite": [
+        "select id, contact as email, rank() over w as x from person window w as (order by contact)",
+        "select id, contact as email, (select count(*) from org where org.email < contact) as x from person",
+        "with recursive r (id, email, x, n) as (select id, contact, '', 0 from person"
+        " union all select id, email, email, 1 from r where n = 0) select id, email, x from r where n = 1",
+    ],
+    "postgresql": [
+        "select id, email, upper(email) as x from (person join org on true) j (id, o, email, a, b)",
+        "select id, contact as email, x from person, lateral (values (upper(contact))) v (x)",
+    ],
+    "duckdb": [
+        *(
+            f"select id, contact as email, {value} as x from person"
+            for value in ("upper(email)", "(select upper(email))", "contact.upper()", "#3", "columns('cont.*')")
+        ),
+        "select * replace (x as email) from (select id, 0 as email, contact as x from person)",
+    ],
+}
+
+
+@pytest.mark.engines("sqlite", "postgresql", "duckdb")
+async def test_a_copy_is_found_however_it_is_spelt(engine):
+    for view in _COPIES[engine.name]:
+        async with _people(engine, f"as {view}") as client:
+            assert await rows(client, "select email, x from people") == [["***", "***"]], view
+            assert await _is_shut(client, "person"), view

@@ -383,3 +383,27 @@ async def test_a_function_in_a_rule_may_read_any_table(engine):
 async def test_a_column_of_the_ruled_table_is_not_taken_for_its_namesake(engine, rule, allowed):
     async with governed(shop(engine), writes="allow", row_rules={"product": rule}) as client:
         assert (await client.call("db_execute", sql="update supplier set name = 'x' where id = 1")).failed != allowed
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize("policy", [{"row_rules": {"sales": "rep = 3"}}, {"mask": {"columns": ["sales.item"]}}])
+async def test_a_cascade_cannot_reach_the_table_beneath_a_governed_view(engine, policy):
+    table = "create table sale (rep integer, item integer references product (id) on delete cascade)"
+    async with governed(
+        shop(engine, table, "create view sales as select * from sale"), writes="allow", **policy
+    ) as client:
+        assert "cascade" in (await client.error("db_execute", sql="delete from product where id = 1"))["message"]
+
+
+@pytest.mark.engines("postgresql", "mariadb")
+async def test_a_view_that_is_trusted_to_be_read_does_not_grant_access(engine):
+    database = shop(
+        engine, "create table member (rep integer, item integer)", "create view mine as select * from member"
+    )
+    rules = {"mine": "rep = :employee", "product": "id in (select item from member where rep = :employee)"}
+    policy, sql = {"writes": "allow", "row_rules": rules, "exclude": ["member"]}, "insert into mine values (3, 1)"
+    async with governed(database, trusted=["mine"], **policy) as client:
+        assert "member" not in str(error := await client.error("db_execute", sql=sql))
+        assert "trusted" in error["hint"]
+    async with governed(database, trusted=["mine", "member"], **policy) as client:
+        assert await affected(client, sql) == 1

@@ -112,3 +112,11 @@ async def test_a_trusted_view_that_renames_a_masked_column_is_reported(engine):
     database = shop(engine, "create view lines as select id, phone as line from supplier")
     findings = await verified(database, {"mask": {"columns": ["*.phone"]}}, trusted=["lines"])
     assert sum("may show supplier.phone" in each.message for each in findings) == 1
+
+
+@pytest.mark.engines("sqlite", "postgresql")
+async def test_a_masked_formula_over_readable_columns_is_reported(engine):
+    database = engine.create("create table t (raw text, code text generated always as (upper(raw)) stored)")
+    for mask, count in [("t.code", 1), ("t.raw", 0)]:
+        findings = await verified(database, {"mask": {"columns": [mask]}})
+        assert sum("computed from raw" in each.message for each in findings) == count

@@ -15,7 +15,7 @@ from spanway_adapters.sql.statement import Statement
 
 Fault = Literal[
     "unreachable", "login", "lost", "busy", "timeout", "denied", "too large", "other",
-    "no table", "no column", "malformed", "bad value",
+    "no table", "no column", "malformed", "mistyped", "bad value",
 ]  # fmt: skip
 Power = Literal["write", "administer"]
 

@@ -270,7 +270,8 @@ class _Reader:
         for position, token in enumerate(tokens):
             previous, following = at(tokens, position - 1), at(tokens, position + 1)
             if token.keyword in ("(", "[", "{"):
-                if token.keyword == "(" and previous.name:
+                is_union = [each.keyword for each in tokens[max(position - 2, 0) : position]] == ["by", "name"]
+                if token.keyword == "(" and previous.name and not (is_union and self.is_query(token.inside)):
                     self.call(tokens, position)
                 if previous.keyword == "as" and at(tokens, position - 2).keyword == "(":
                     self.outline.column_lists.append(token)  # As in ROWS FROM (f() AS (a integer)).

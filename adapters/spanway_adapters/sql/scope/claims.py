@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, time
+from decimal import Decimal
 from typing import Any, Literal
 
 from spanway.errors import CallError
@@ -55,6 +56,7 @@ def _typed(value: Any, kind: Kind) -> Any:
         raise ValueError
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError
+    str(value).encode()  # Fails on half a surrogate pair.
     return _CONVERSIONS[kind](value)
 
 
@@ -67,7 +69,8 @@ def _integer(value: Any) -> int:
 def _number(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    return float(value) if _DECIMAL.fullmatch(value) else _integer(value)
+    is_exact = _DECIMAL.fullmatch(value) and Decimal(repr(float(value))) == Decimal(value)
+    return float(value) if is_exact else _integer(value)
 
 
 def _boolean(value: Any) -> bool:

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.outline import Outline
-from spanway_adapters.sql.guard.routines import Use
+from spanway_adapters.sql.guard.routines import Reach, Use
+from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.casts import check_types
 from spanway_adapters.sql.scope.restrictions import Restrictions
 
@@ -31,3 +32,15 @@ def check_detours(outline: Outline, functions: Iterable[Use], restrictions: Rest
         raise CallError("denied", f"Under this policy {name}() cannot stand for a table.", hint)
     if dialect == "postgres":
         check_types(outline, restrictions)
+
+
+def check_plan(relations: Iterable[Relation], functions: Iterable[Use], restrictions: Restrictions) -> None:
+    """A plan has estimates from all rows, and shows what a function or the database's own row security reads."""
+    telling = [str(each) for each in functions if not each.builtin and each.reach is not Reach.PURE]
+    for relation in relations:
+        is_secured = any(each.has_policies for each in (relation, *restrictions.lineage.sources(relation)))
+        if restrictions.on(relation) or is_secured or restrictions.lineage.is_opaque(relation):
+            telling.append(relation.label)
+    if telling:
+        message = f"A plan would tell of what the policy withholds of {telling[0]}."
+        raise CallError("denied", message, "Run the query itself. describe_table lists the indexes.")

@@ -36,6 +36,14 @@ class Evidence:
     claims: tuple[Token, ...] = ()
     """Those that may be its value."""
     holds_lists: bool = False
+    stored: frozenset[ValueKind] = frozenset()
+    """Those of the columns that may be its value."""
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether no column has to be converted to meet the rest. A literal text is converted itself."""
+        meets_number = self.loose & (_NUMBERS | {"boolean"}) and self.kind not in self.loose and not self.is_numeric
+        return len(self.stored) <= 1 and len(self.firm) == 1 and not meets_number
 
     @property
     def kind(self) -> Kind | None:
@@ -68,10 +76,15 @@ def pooled(parts: Iterable[Evidence]) -> Evidence:
         frozenset(kind for each in parts for kind in each.loose),
         tuple(claim for each in parts for claim in each.claims),
         any(each.holds_lists for each in parts),
+        frozenset(kind for each in parts for kind in each.stored),
     )
 
 
 def of_column(column: Column) -> Evidence:
+    return replace(_of_type(column), stored=frozenset({column.kind}))
+
+
+def _of_type(column: Column) -> Evidence:
     if column.kind in ("array", "json"):
         return Evidence(frozenset({"number"} if _LIST_OF_NUMBERS.fullmatch(column.type) else ()), holds_lists=True)
     if column.type.lower().startswith("tinyint(1)"):  # What MySQL makes of BOOLEAN.

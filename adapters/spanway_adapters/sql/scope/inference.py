@@ -44,13 +44,18 @@ class Inference:
     dialect: str
     places: dict[Token, Place] = field(default_factory=dict)
     """It lacks the claims whose place was not understood."""
+    converts: bool = False
+    """A column may have to be converted to meet what it is compared with."""
 
     def condition(self, tokens: Tokens, affirmed: bool = False) -> Evidence:
         """`affirmed` says that a row gains nothing by its being false."""
-        self._settle(pooled(self._row(tokens, affirmed)).taken_as("boolean"))
+        value = pooled(self._row(tokens, affirmed))
+        self.converts |= not value.stored <= {"boolean"}
+        self._settle(value.taken_as("boolean"))
         return surely("boolean")
 
     def _settle(self, evidence: Evidence, operator: str = "", is_safe: bool = True) -> Evidence:
+        self.converts |= bool(operator and evidence.firm and not evidence.is_uniform)
         self.places |= dict.fromkeys(evidence.claims, Place(evidence, operator, is_safe))
         return replace(evidence, claims=())
 
@@ -85,6 +90,7 @@ class Inference:
         operator = next((each for each in operators if each in INEQUALITIES), operators[0])
         for values in zip_longest(*rows, fillvalue=Evidence()):
             evidence = pooled(values).taken_as("text") if operator in _PATTERNS else pooled(values)
+            self.converts |= operator != "is" and (evidence.kind is None or Evidence() in values)
             self._settle(evidence, operator, affirmed or (operator, at(last, 0).keyword) == ("is", "null"))
         return surely("boolean")
 

@@ -72,10 +72,10 @@ class Lineage:
 
     def may_draw_on(self, view: Relation, tables: Sequence[Relation]) -> bool:
         """Through any number of views. What cannot be followed may draw on anything."""
-        inner = self.sources(view)
-        return any(each in tables for each in inner) or not all(
-            self._sources_of(each).are_all for each in (view, *inner)
-        )
+        return any(each in tables for each in self.sources(view)) or self.is_opaque(view)
+
+    def is_opaque(self, view: Relation) -> bool:
+        return not all(self._sources_of(each).are_all for each in (view, *self.sources(view)))
 
     def origins(self, view: Relation, column: str) -> list[tuple[Relation, str]]:
         """The columns that one of a view's is made of, in the tables and views that it names."""

@@ -11,6 +11,7 @@ from spanway_adapters.sql.guard.tokens import Token, at
 from spanway_adapters.sql.scope.claims import Kind, Need
 from spanway_adapters.sql.scope.evidence import Evidence
 from spanway_adapters.sql.scope.inference import Place
+from spanway_adapters.sql.scope.signatures import SEARCHERS
 from spanway_adapters.sql.scope.terms import INEQUALITIES
 
 _LIST_OPERATORS = words("&& @> <@ ?| ?&")
@@ -29,8 +30,11 @@ class Needs:
 
     def of(self, claim: Token) -> Need:
         """Raises a CallError that is meant for the operator."""
-        function = _called_with(self.tokens, self.tokens.index(claim))
-        return replace(self._typed(claim), only_lists=function in ("any", "all", "some", "unnest"))
+        position = self.tokens.index(claim)
+        function, before = _called_with(self.tokens, position), at(self.tokens, position - 1).keyword
+        is_searched = function.startswith("list_") and before == "(" and function in SEARCHERS
+        is_array = function in ("any", "all", "some", "unnest") or before in ("?|", "?&") or is_searched
+        return replace(self._typed(claim), only_lists=is_array)
 
     def _typed(self, claim: Token) -> Need:
         place = self.places.get(claim, _NOT_UNDERSTOOD)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from spanway_adapters.sql.guard.grammars import SET_OPERATORS, words
 from spanway_adapters.sql.guard.outline import Block, Outline, TableUse, Tokens
-from spanway_adapters.sql.guard.tokens import Token, at, dotted, split
+from spanway_adapters.sql.guard.tokens import Token, at, dotted, split, walk
 from spanway_adapters.sql.schema import Name, Relation
 from spanway_adapters.sql.scope.expressions import is_query, lacks_alias, without_alias
 from spanway_adapters.sql.scope.names import loosely
@@ -16,6 +17,9 @@ Origins = frozenset[tuple[Name, str]]
 """Columns, each as the key of its table and its name."""
 
 _BEFORE_A_TABLE = words(", join straight_join lateral")
+_MOST_ROUNDS = 32
+_PICKS_COLUMNS = words("# columns pivot unpivot table")
+_RENAME_A_STAR = {("*", "replace"), ("*", "rename"), (")", "replace"), (")", "rename"), ("by", "name")}
 
 
 class _Output(NamedTuple):
@@ -39,11 +43,21 @@ _Scope = Sequence[Sequence[_Input]]
 def origins(
     view: Relation, outline: Outline, tables: Callable[[TableUse], Sequence[Relation]]
 ) -> Mapping[str, Origins]:
-    outputs = _Tracer(outline, tables).query(outline.top, ())
+    outputs = _Tracer(outline, tables).query(outline.top, ()) if _is_traceable(outline) else ()
     if len(outputs) == len(view.columns):
         return {column.name: output.origins for column, output in zip(view.columns, outputs, strict=True)}
     everything = _pooled(each for use in outline.tables for table in tables(use) for each in _columns(table))
     return {column.name: _named(outputs, column.name) or everything for column in view.columns}
+
+
+def _is_traceable(outline: Outline) -> bool:
+    """Some syntax picks or renames columns without naming them."""
+    tokens = outline.tokens
+    pairs = {(one.keyword, other.keyword) for one, other in pairwise(tokens)}
+    joins = (group for group in tokens if group.keyword == "(" and not is_query(group))
+    renames_join = outline.column_lists and any(use.parts[0] in each.inside for each in joins for use in outline.tables)
+    renames_star = any(keyword == "*" for keyword, _ in pairs) and not pairs.isdisjoint(_RENAME_A_STAR)
+    return not (renames_join or renames_star) and all(token.keyword not in _PICKS_COLUMNS for token in tokens)
 
 
 @dataclass
@@ -66,13 +80,17 @@ class _Tracer:
                 start = at(tokens, position + 1)
                 blocks = (each for each in self.outline.blocks if at(each.clauses.get("select", ()), 0) is start)
                 yield from (self._block(block, scope) for block in blocks)
+            elif may_start and token.keyword == "values":
+                rows = [each for each in tokens[position:] if each.keyword == "("]
+                yield [_Output("", self._read(rows, scope))] * len(split(at(rows, 0).inside))
             elif may_start and token.keyword == "(":
                 yield self.query(token.inside, scope)
             may_start = token.keyword in SET_OPERATORS or (may_start and token.keyword in ("all", "distinct"))
 
     def _block(self, block: Block, outer: _Scope) -> Sequence[_Output]:
         inputs: list[_Input] = []
-        scope, outputs = [inputs, *outer], list[_Output]()
+        outputs: list[_Output] = []
+        scope = [inputs, [_Input("", outputs)], *outer]  # A result may read an earlier one by its alias.
         for each in self._inputs(block.clauses.get("from", ()), scope):
             inputs.append(each)  # One by one, since each may read those before it.
         for item in filter(None, split(block.clauses["select"])):
@@ -83,8 +101,14 @@ class _Tracer:
                 outputs += [output for each in meant for output in each.outputs]
             else:
                 ends_in_alias = value and value[-1] is item[-1] and not (lone_name(value) or lacks_alias(value))
-                outputs.append(_Output(item[-1].name, self._read(value[:-1] if ends_in_alias else value, scope)))
-        return outputs
+                read = [*(value[:-1] if ends_in_alias else value)]
+                read += block.clauses.get("window", ()) if any(each.keyword == "over" for each in walk(item)) else ()
+                outputs.append(_Output(item[-1].name, self._read(read, scope)))
+        # Which rows a sub-select picks can depend on the row around it.
+        others = (clause for name, clause in block.clauses.items() if name != "select")
+        around = self._read([token for clause in others for token in walk(clause) if not token.inside], scope)
+        around &= _pooled(output for inputs in outer for each in inputs for output in each.outputs)
+        return [each._replace(origins=each.origins | around) for each in outputs]
 
     def _inputs(self, clause: Tokens, scope: _Scope) -> Iterator[_Input]:
         uses = {use.parts[0]: use for use in self.outline.tables}
@@ -92,7 +116,7 @@ class _Tracer:
             end = position + max(2 * len(dotted(clause, position)) - 1, 1)
             if use := uses.get(token):
                 columns = [column for table in self.tables(use) for column in _columns(table)]
-                yield self._aliased(clause[end:], use.handle, self._cte(use.cte) if use.cte else columns)
+                yield self._aliased(clause[end:], use.handle, (use.cte and self._cte(use.cte)) or columns)
             elif position and clause[position - 1].keyword not in _BEFORE_A_TABLE:
                 continue
             elif token.keyword == "(" and is_query(token):
@@ -110,10 +134,13 @@ class _Tracer:
 
     def _cte(self, name: Token) -> Sequence[_Output]:
         if name not in self.ctes:
-            self.ctes[name] = ()  # Settles one that reads itself.
+            self.ctes[name] = []  # One that reads itself is traced until nothing more is found.
             rest = self.outline.tokens[self.outline.tokens.index(name) + 1 :]
             body = next(each for n, each in enumerate(rest) if n and each.inside)
-            self.ctes[name] = _renamed(self.query(body.inside, ()), rest[0].inside)
+            for _ in range(_MOST_ROUNDS):
+                known, self.ctes[name] = self.ctes[name], _renamed(self.query(body.inside, ()), rest[0].inside)
+                if known == self.ctes[name]:
+                    break
         return self.ctes[name]
 
     def _read(self, value: Tokens, scope: _Scope) -> Origins:
@@ -124,7 +151,8 @@ class _Tracer:
                 found |= (
                     _pooled(self.query(token.inside, scope)) if is_query(token) else self._read(token.inside, scope)
                 )
-            elif parts and at(value, position + 2 * len(parts) - 1).keyword != "(":
+            # What stands before a function's name may be its first argument.
+            elif parts := parts[: -1 if at(value, position + 2 * len(parts) - 1).keyword == "(" else None]:
                 found |= next(filter(None, (_meant(parts, inputs) for inputs in scope)), frozenset())
         return found
 
@@ -138,7 +166,7 @@ def _meant(parts: Tokens, inputs: Sequence[_Input]) -> Origins:
         rows = [output for each in inputs if each.handle == names[0] for output in each.outputs]
         return _pooled(rows).union(*(each.others for each in inputs))
     owner = next(each for each in inputs if each.handle in names[:-1])
-    return _named(owner.outputs, names[names.index(owner.handle) + 1]) | owner.others
+    return (_named(owner.outputs, names[names.index(owner.handle) + 1]) or _pooled(owner.outputs)) | owner.others
 
 
 def _columns(table: Relation) -> list[_Output]:

@@ -136,7 +136,10 @@ class Restrictions:
 
     def reaches_round(self, relation: Relation) -> bool:
         """Whether reading it could show what the policy withholds of another relation."""
-        return not self.trusts(relation) and (self._could_reach(relation) or bool(self._passed_views(relation)))
+        return (not self.trusts(relation) and self._could_reach(relation)) or self.is_shut_by_a_view(relation)
+
+    def is_shut_by_a_view(self, relation: Relation) -> bool:
+        return not self.trusts(relation) and bool(self._passed_views(relation))
 
     def _passed_views(self, table: Relation) -> Sequence[Relation]:
         """The views over it whose rule or mask it lacks."""

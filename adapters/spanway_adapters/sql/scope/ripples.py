@@ -20,6 +20,7 @@ def check_ripples(rewrite: Rewrite, relation: Relation) -> None:
         if rewrite.restrictions.rule_passed_by(relation):
             message = f"A write to {label} could change rows that the policy withholds."
             raise CallError("denied", message, f"The operator can allow it by giving {label} a row rule of its own.")
+        _check_tables_of(rewrite, relation)
         return
     changed = _changed(rewrite, relation)
     if relation.kind == "view":
@@ -33,6 +34,20 @@ def check_ripples(rewrite: Rewrite, relation: Relation) -> None:
     else:
         return
     raise CallError("denied", message, f"The operator can allow it by listing {label} under trusted.")
+
+
+def _check_tables_of(rewrite: Rewrite, view: Relation) -> None:
+    """A view is mostly trusted so that it can be read, which does not vouch for every change to its tables."""
+    restrictions, verb = rewrite.restrictions, rewrite.outline.verb
+    tables = restrictions.lineage.sources(view) if view.kind == "view" else ()
+    for table in (each for each in tables if each.kind != "view" and not restrictions.trusts(each)):
+        changed = _changed(rewrite, table, view)
+        cascades = (verb != "insert" or rewrite.outline.upserts) and _cascades(rewrite, table, changed)
+        if cascades or could_widen(rewrite, table, verb, changed):
+            message = (
+                f"A write through {view.label} could change which rows the caller sees, or cascade to withheld ones."
+            )
+            raise CallError("denied", message, "The operator can allow it by listing the view's tables under trusted.")
 
 
 def assignments(outline: Outline) -> Iterator[tuple[list[Token], list[Token]]]:
@@ -56,7 +71,7 @@ def cascaded(rewrite: Rewrite, relation: Relation) -> list[Relation]:
     return [child for child, key in _reached(rewrite, relation, _changed(rewrite, relation)) if key.cascades]
 
 
-def _changed(rewrite: Rewrite, relation: Relation) -> Changed:
+def _changed(rewrite: Rewrite, relation: Relation, through: Relation | None = None) -> Changed:
     outline, kin = rewrite.outline, rewrite.restrictions.lineage.kin(relation)
     if outline.verb != "update" or not outline.written:
         return None
@@ -64,6 +79,9 @@ def _changed(rewrite: Rewrite, relation: Relation) -> Changed:
     if any(each.name in ROW_IDS for each in targets):
         return None
     written = {loosely(each.name) for each in targets}
+    if through:
+        named = (column.name for column in through.columns if loosely(column.name) in written)
+        written = {loosely(own) for name in named for _, own in rewrite.restrictions.lineage.roots(through, name)}
     columns = [column for each in kin for column in each.columns]
     names = {each.name for each in columns if loosely(each.name) in written or " on update " in (each.default or "")}
     names |= {column.name for each in kin for column in fed(each, names)}
@@ -122,7 +140,8 @@ def _cascades(rewrite: Rewrite, relation: Relation, changed: Changed) -> bool:
     for child, key in _reached(rewrite, relation, changed):
         withheld, parent = rewrite.restrictions.on(child), rewrite.restrictions.schema.linked.get(key.target)
         from_mask = parent and rewrite.restrictions.masked(parent) & set(key.target_columns)
-        if key.cascades and (withheld.hidden or withheld.rules or withheld.masked & set(key.columns) or from_mask):
+        is_shut = withheld.hidden or rewrite.restrictions.is_shut_by_a_view(child)
+        if key.cascades and (is_shut or withheld.rules or withheld.masked & set(key.columns) or from_mask):
             return True
         feeds = _computed_with_masked(rewrite.restrictions, child, key.columns)
         if key.cascades and (feeds or could_widen(rewrite, child, "update", None)):
@@ -143,4 +162,5 @@ def borders_on_withheld(rewrite: Rewrite, relation: Relation) -> bool:
     children = [child for child, _ in _reached(rewrite, relation, None)]
     targets = {key.target for each in (*restrictions.lineage.kin(relation), *children) for key in each.foreign_keys}
     parents = filter(None, map(restrictions.schema.linked.get, targets))
-    return any(map(restrictions.hidden, parents)) or any(map(restrictions.on, children))
+    is_withheld = (restrictions.on(each) or restrictions.is_shut_by_a_view(each) for each in children)
+    return any(map(restrictions.hidden, parents)) or any(is_withheld)

@@ -13,11 +13,11 @@ from spanway_adapters.sql.schema import Column, Relation
 from spanway_adapters.sql.scope.bindings import Bindings
 from spanway_adapters.sql.scope.captures import check_views
 from spanway_adapters.sql.scope.claims import claim_slot
+from spanway_adapters.sql.scope.hazards import may_fail
 from spanway_adapters.sql.scope.inference import Inference
 from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.needs import Needs
 from spanway_adapters.sql.scope.restrictions import Restrictions
-from spanway_adapters.sql.scope.signatures import CHOOSERS, SIGNATURES
 from spanway_adapters.sql.scope.terms import terms
 
 
@@ -31,6 +31,8 @@ class Rule:
     functions: Sequence[Use]
     may_drift: bool
     """A change of schema could give a name in it another meaning."""
+    may_fail: bool
+    """On a row, with an error that could quote it."""
 
     @property
     def condition(self) -> Tokens:
@@ -40,23 +42,6 @@ class Rule:
     def own_function(self) -> Use | None:
         """One of the user's that it calls, which may read any table."""
         return next((each for each in self.functions if not each.builtin and each.reach is not Reach.PURE), None)
-
-    @property
-    def may_fail(self) -> bool:
-        """Whether it casts or divides a value."""
-        tokens = self.outline.tokens
-        casts = [(tokens[n - 1], at(tokens, n + 1)) for n, token in enumerate(tokens) if token.keyword == "::"]
-        inside = [call.arguments.inside for call in self.outline.calls if call.parts[-1].name == "cast"]
-        casts += [(each[0], each[-1]) for each in inside if each]
-        return any(token.keyword == "/" for token in tokens) or any(
-            (value.name or value.kind == "symbol") and to.name not in ("text", "varchar") for value, to in casts
-        )
-
-    @property
-    def may_quote(self) -> bool:
-        """Whether an error of its own could quote a row."""
-        called = {each.labels[0] for each in self.functions} - SIGNATURES.keys() - CHOOSERS - {"cast"}
-        return self.may_fail or bool(called) or any(each.kind == "view" for each in self.reads.values())
 
     def may_tell_apart(self, column: Column) -> bool:
         """Whether it may judge two equal values of a column differently, as `code in (10, 20)` reads a text's digits.
@@ -99,7 +84,10 @@ def compile_rule(rule: str, relation: Relation, restrictions: Restrictions) -> R
     for use, read in reads.items():
         editor.replace(use.parts, [names.qualified(read)])
     parts = [literals[part] if isinstance(part, int) else part for part in editor.text(condition)]
-    return Rule(("(", *parts, ")"), outline, reads, functions, bindings.may_drift())
+    fails = may_fail(outline, functions, dialect, inference.converts) or any(
+        each.kind == "view" for each in reads.values()
+    )
+    return Rule(("(", *parts, ")"), outline, reads, functions, bindings.may_drift(), fails)
 
 
 def _check_bindings(bindings: Bindings) -> None:

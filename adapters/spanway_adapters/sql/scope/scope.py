@@ -15,7 +15,7 @@ from spanway_adapters.sql.guard.tokens import Shape, scan
 from spanway_adapters.sql.schema import Name, Relation
 from spanway_adapters.sql.scope.captures import check_aliases, check_views
 from spanway_adapters.sql.scope.constants import Constants
-from spanway_adapters.sql.scope.detours import check_detours
+from spanway_adapters.sql.scope.detours import check_detours, check_plan
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.rules import Rule, compile_rule
@@ -70,10 +70,8 @@ class Scope:
         if self.restrictions.guard.grammar.dialect == "sqlite":
             check_aliases(outline, constants.truths)
             check_views(rewrite.replaced.values(), self.restrictions.lineage)
-        if purpose == "explain" and rewrite.replaced:
-            label = next(iter(rewrite.replaced.values())).label
-            message = f"A plan would tell of what the policy withholds of {label}."
-            raise CallError("denied", message, "Run the query itself. describe_table lists the indexes.")
+        if purpose == "explain":
+            check_plan(relations.values(), functions, self.restrictions)
         rewrite.govern_reads()
         census, confined = govern_write(rewrite, outline.target) if outline.target else (None, "")
         return replace(rewrite.template(), census=census, confined=confined)

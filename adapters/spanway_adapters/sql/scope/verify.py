@@ -8,8 +8,9 @@ from spanway.policy.grants import matches
 from spanway_adapters.sql.guard import Admitted
 from spanway_adapters.sql.guard.template import Part, Slot, Template, joined
 from spanway_adapters.sql.guard.tokens import at
-from spanway_adapters.sql.schema import Relation
+from spanway_adapters.sql.schema import Relation, mentions
 from spanway_adapters.sql.scope.bindings import Bindings
+from spanway_adapters.sql.scope.hazards import casts_or_divides
 from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.rules import Rule, compile_rule
@@ -71,6 +72,7 @@ def gaps(restrictions: Restrictions) -> Iterator[Finding]:
     yield from _schemas_without_a_dot(restrictions)
     for relation in restrictions.relations:
         yield from _through_foreign_keys(relation, restrictions)
+        yield from _through_formulas(relation, restrictions)
         for text in restrictions.on(relation).rules:
             doubts = _doubts(compile_rule(text, relation, restrictions), relation, restrictions)
             yield from (Finding("warning", relation.label, doubt, ("row_rules",)) for doubt in doubts)
@@ -99,7 +101,7 @@ def _schemas_without_a_dot(restrictions: Restrictions) -> Iterator[Finding]:
 
 def _doubts(rule: Rule, relation: Relation, restrictions: Restrictions) -> Iterator[str]:
     # The other engines answer such faults with null or zero.
-    if restrictions.guard.grammar.dialect in ("postgres", "duckdb") and rule.may_fail:
+    if restrictions.guard.grammar.dialect in ("postgres", "duckdb") and casts_or_divides(rule.outline):
         yield (
             "Its row rule casts or divides. Where that fails on a hidden row, so does the statement. "
             "Compare a column as it is."
@@ -162,3 +164,14 @@ def _through_foreign_keys(relation: Relation, restrictions: Restrictions) -> Ite
             if other in restrictions.masked(target) and own not in restrictions.masked(relation):
                 message = f"It holds the values of {target.label}.{other}, which is masked. Mask it too."
                 yield Finding("warning", f"{relation.label}.{own}", message, ("mask", "columns"))
+
+
+def _through_formulas(relation: Relation, restrictions: Restrictions) -> Iterator[Finding]:
+    masked = restrictions.masked(relation)
+    for column in (each for each in relation.columns if each.generated and each.name in masked):
+        read = [
+            each.name for each in relation.columns if each is not column and mentions(column.default or "", each.name)
+        ]
+        if read and masked.isdisjoint(read):
+            message = f"It is masked, but computed from {', '.join(read)}, which can be read. Mask that too."
+            yield Finding("warning", f"{relation.label}.{column.name}", message, ("mask", "columns"))

@@ -33,6 +33,7 @@ _FAULTS: tuple[tuple[type[Exception] | tuple[type[Exception], ...], Fault], ...]
     (duckdb.OutOfMemoryException, "too large"),
     ((duckdb.FatalException, duckdb.InternalException, duckdb.ConnectionException), "lost"),
     ((duckdb.ParserException, duckdb.CatalogException), "malformed"),
+    ((duckdb.BinderException,), "mistyped"),
     ((duckdb.ProgrammingError, duckdb.DataError, duckdb.IntegrityError, duckdb.NotSupportedError), "bad value"),
 )
 _BAD_COMMIT = re.compile(r"""Failed to commit(?![^'"]*conflict)""", re.IGNORECASE)

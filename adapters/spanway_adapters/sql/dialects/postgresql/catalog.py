@@ -80,6 +80,7 @@ _DIVERTING = f"""
         or c.oid in (select tgrelid from pg_catalog.pg_trigger t join pg_catalog.pg_proc p on p.oid = t.tgfoid
             where tgtype & 7 = 7 and prosrc ~* 'return\\s+null' and prosrc ~* 'insert\\s+into|execute|perform')
 """
+_SECURED = f"select n.nspname, c.relname from {_RELATIONS} where c.relrowsecurity"
 # An index on the whole row names none of its columns.
 _INDEX_TEXT = "case when strpos(pg_get_indexdef(i.indexrelid), '.*') = 0 then pg_get_indexdef(i.indexrelid) end"
 
@@ -202,10 +203,13 @@ class PostgresCatalog(QueriedCatalog):
 
     async def schema(self, connection: Connection) -> Schema:
         schema, diverting = await super().schema(connection), set(map(tuple, await fetch(connection, _DIVERTING)))
+        secured = set(map(tuple, await fetch(connection, _SECURED)))
 
         def marked(relations: Mapping[Name, Relation]) -> Mapping[Name, Relation]:
             return {
-                key: replace(each, diverts_inserts=True) if key in diverting else each
+                key: replace(each, diverts_inserts=key in diverting, has_policies=key in secured)
+                if key in diverting or key in secured
+                else each
                 for key, each in relations.items()
             }
 

@@ -260,8 +260,10 @@ def _translated(failure: PGresult) -> EngineError:
     state = field(DiagnosticField.SQLSTATE) or "08"
     message = field(DiagnosticField.MESSAGE_PRIMARY) or failure.get_error_message()
     missing = _MISSING.match(message)
+    fault = _FAULTS.get(state) or _FAULTS.get(state[:2], "other")
+    # A function that parses a value reports a syntax error too, but at no place in the statement.
     return EngineError(
-        _FAULTS.get(state) or _FAULTS.get(state[:2], "other"),
+        "bad value" if state == "42601" and not field(DiagnosticField.STATEMENT_POSITION) else fault,
         message,
         name=missing[1] if missing else "",
         hint=_HINTS.get(state) or field(DiagnosticField.MESSAGE_HINT),

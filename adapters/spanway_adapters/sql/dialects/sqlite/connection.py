@@ -116,9 +116,19 @@ class SqliteConnection(BlockingConnection):
                 return self._attempt(sql, parameters, bounds)
             except sqlite3.Error as error:
                 failure = _translated(error)
+            if failure.fault == "malformed" and statement.governed and self._compiles(sql, parameters):
+                failure.fault = "bad value"
             if failure.fault != "busy" or self._cancelled or time.monotonic() > give_up:
                 raise failure
             time.sleep(0.005)
+
+    def _compiles(self, sql: str, parameters: list[Any]) -> bool:
+        """One code stands for a fault in the text and for that of a function on a row."""
+        try:
+            self._driver.execute(f"EXPLAIN QUERY PLAN {sql}", parameters).close()
+        except sqlite3.Error:
+            return False
+        return True
 
     def _attempt(self, sql: str, parameters: list[Any], bounds: Bounds) -> Rows:
         collector = Collector(bounds)

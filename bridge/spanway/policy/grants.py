@@ -34,6 +34,8 @@ class Grant:
     include: tuple[tuple[str, ...], ...] = ()
     """Lists of globs, each of which must match."""
     exclude: tuple[str, ...] = ()
+    narrows: "Grant | None" = None
+    """For a role, the grant of the source alone."""
 
     @classmethod
     def of(cls, source: Policy, role: Policy | None = None) -> Self:
@@ -49,6 +51,7 @@ class Grant:
             row_rules=tuple(rule for layer in layers for rule in layer.row_rules.items()),
             include=tuple(layer.include for layer in layers if layer.include is not None),
             exclude=tuple(glob for layer in layers for glob in layer.exclude),
+            narrows=cls.of(source) if role else None,
         )
 
     def includes(self, labels: Sequence[str]) -> bool:

@@ -247,3 +247,15 @@ async def test_a_claim_that_cannot_be_sent_as_it_is_denies(engine):
     assert await _seen(database, "amount < :x", "99.98999999999999999") is None
     async with governed(database, {"x": "\ud800"}, mask={}, exclude=[], row_rules={"note": "owner = :x"}) as client:
         assert (await client.error("db_query", sql="select id from note"))["code"] == "denied"
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_list_meets_json_as_json(engine):
+    database = engine.create(
+        "create table note (id integer primary key, tags jsonb, about jsonb)",
+        """insert into note values (1, '["a"]', '{"tags": ["a"]}'), (2, '["b"]', '{"tags": ["b"]}')""",
+    )
+    listed = "tags ->> 0 in (select jsonb_array_elements_text(:x))"
+    for rule in ("tags <@ :x", "tags @> :x::jsonb", "about -> 'tags' <@ :x", "tags ?| :x", listed):
+        assert await _seen(database, rule, ["a"]) == [1], rule
+    assert await _seen(database, "about @> :x", []) == []

@@ -313,16 +313,15 @@ async def test_the_operators_sql_does_not_quote_the_hidden_row_that_it_fails_on(
 _FAILING = {
     "postgresql": ["date(memo) > current_date", "to_tsquery(memo) @@ to_tsvector('a')"],
     "duckdb": [
-        *(
-            "date(memo) > current_date",
-            "memo in (1, 2)",
-            "memo = total",
-            "total * total * total * total > 0",
-            "memo",
-            "memo ->> 'a' = ''",
-        ),
-        *("memo in (select id from product)", "id in (select x from (select memo as x from invoice))"),
-        *("memo = true", "case memo when 1 then true end"),
+        "date(memo) > current_date",
+        "memo in (1, 2)",
+        "memo = total",
+        "total * total * total * total > 0",
+        "memo",
+        "memo ->> 'a' = ''",
+        "exists (select 1 from (select memo as x from invoice) t where t.x = invoice.id)",
+        "memo = true",
+        "case memo when 1 then true end",
     ],
     "sqlite": ["json_extract('{}', memo) is null"],
 }

@@ -407,3 +407,34 @@ async def test_a_view_that_is_trusted_to_be_read_does_not_grant_access(engine):
         assert "trusted" in error["hint"]
     async with governed(database, trusted=["mine", "member"], **policy) as client:
         assert await affected(client, sql) == 1
+
+
+@pytest.mark.engines("sqlite")
+async def test_two_new_rows_cannot_be_each_others_parent(engine):
+    tables = [
+        "team (id integer primary key, lead integer, item integer)",
+        "person (id integer primary key, team integer)",
+    ]
+    database = shop(engine, *(f"create table {each}" for each in tables))
+    rules = {
+        "product": "id in (select item from team t join person p on p.team = t.id and t.lead = p.id)",
+        "invoice": "customer_id in (select id from customer where rep_id in (select id from supplier))",
+    }
+    async with governed(database, writes="allow", row_rules=rules) as client:
+        for sql in ("insert into team values (9, 9, 2)", "insert into person values (9, 9)"):
+            assert (await client.error("db_execute", sql=sql))["code"] == "denied"
+        assert await affected(client, "insert into supplier (id) values (9)") == 1
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_partition_key_cannot_measure_a_masked_one_of_another_level(engine):
+    database = engine.create(
+        "create table emp (id int, grade int, pay int) partition by list (grade)",
+        "create table junior partition of emp for values in (1) partition by range (pay)",
+        "create table low partition of junior for values from (0) to (50000)",
+    )
+    async with governed(database, writes="allow", exclude=[], row_rules={}, mask={"columns": ["emp.pay"]}) as client:
+        assert (
+            "partition key"
+            in (await client.error("db_execute", sql="update emp set grade = 1 where id = 1"))["message"]
+        )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.harness import bridge
 from tests.sql.scope.shop import POLICY, RULES, affected, governed, rows, shop
 from tests.sql.scope.test_verify import verified
 
@@ -16,6 +17,8 @@ async def test_a_view_takes_no_writes_past_its_tables_rule(engine):
             assert "row rule of its own" in (await client.error("db_execute", sql=sql))["hint"]
     rules = RULES | {"land": RULES["customer"]}
     async with governed(database, writes="allow", trusted=["land"], row_rules=rules) as client:
+        assert "Write to its table" in (await client.error("db_execute", sql=moved))["hint"]
+    async with governed(database, writes="allow", trusted=["land", "customer"], row_rules=rules) as client:
         assert await affected(client, moved) == 1
     assert database.rows("select id from customer where country = 'NO'") == [[1]]
 
@@ -142,3 +145,35 @@ async def test_a_write_through_a_view_counts_what_its_trigger_changes(engine, po
     async with governed(shop(engine, view, trigger), **settings, **policy) as client:
         assert "2 rows" in (await client.error("db_execute", sql="delete from goods where id < 3"))["message"]
         assert await client.data("db_execute", sql="delete from goods where id = 1") == {"affected": 1}
+
+
+def _in_role(database, source, role):
+    config = {"mode": "direct", "sources": {"db": {"database": database.url, **source}}}
+    return bridge(config | {"roles": {"clerk": {"sources": {"db": role}}}}, role="clerk")
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize(
+    "role",
+    [{"exclude": ["sales"]}, {"include": ["invoice"]}, {"row_rules": {"invoice": "id > 0"}}, {"exclude": ["customer"]}],
+)
+async def test_a_role_does_not_open_what_the_source_shuts(engine, role):
+    view = "create view sales as select i.id, c.rep_id from invoice i join customer c on c.id = i.customer_id"
+    async with _in_role(
+        shop(engine, view), {"row_rules": {"sales": "rep_id = 3"}, "trusted": ["sales"]}, role
+    ) as client:
+        assert (await client.error("db_query", sql="select * from invoice"))["code"] == "denied"
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_trusted_partition_takes_no_writes_past_a_roles_rule(engine):
+    database = engine.create(
+        "create table sale (id int primary key, rep int) partition by range (id)",
+        "create table sale_1 partition of sale default",
+        "insert into sale values (1, 4)",
+    )
+    source = {"writes": "allow", "trusted": ["sale_1"], "row_rules": {"sale": "id > 0", "sale_1": "id > 0"}}
+    async with _in_role(database, source, {"row_rules": {"sale": "rep = 3"}}) as client:
+        assert (await client.error("db_execute", sql="delete from sale_1 where id = 1"))["code"] == "denied"
+    async with _in_role(database, source, {}) as client:
+        assert await affected(client, "delete from sale_1 where id = 1") == 1

@@ -38,6 +38,7 @@ def check_types(outline: Outline, restrictions: Restrictions) -> None:
             shown = {column.type for relation in restrictions.relations for column in relation.columns}
             known = (each for each in types if types[each] and (each in shown or f"pg_catalog.{each}" in types))
             hint = did_you_mean(name, known, "No type that leads to a table can be used.")
+            hint += " If you meant a column, write its name without the table's." if parts[0] in members else ""
             raise CallError("invalid_arguments", f'No type "{name}" under this policy.', hint)
 
 

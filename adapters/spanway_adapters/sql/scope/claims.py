@@ -8,6 +8,7 @@ from datetime import datetime, time
 from decimal import Decimal
 from typing import Any, Literal
 
+from spanway import exactjson
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.template import Slot, Values
 from spanway_adapters.sql.schema import Relation
@@ -31,6 +32,8 @@ class Need:
     """Given where a list may stand as one value, such as an array."""
     only_lists: bool = False
     """The engine would read a text such as `{a,b}` as a list."""
+    as_json: bool = False
+    """A list goes as JSON, where the engine would otherwise get an array."""
 
 
 def claim_slot(name: str, need: Need, spreads: bool, relation: Relation) -> Slot:
@@ -38,14 +41,15 @@ def claim_slot(name: str, need: Need, spreads: bool, relation: Relation) -> Slot
         value = claims.get(name)
         try:
             if isinstance(value, list | tuple) and (items := need.kind if spreads else need.items):
-                return [_typed(item, items) for item in value] or (None if spreads else [])
+                typed = [_typed(item, items) for item in value]
+                return (typed or None) if spreads else exactjson.dumps(typed) if need.as_json else typed
             return _typed(None if need.only_lists else value, need.kind)
         except ValueError:
             fault = "which the caller lacks" if value is None else "and the caller's is of the wrong type"
             message = f'The row rule of {relation.label} needs the claim "{name}", {fault}.'
             raise CallError("denied", message, "Ask the operator to give the caller that claim.") from None
 
-    return Slot(CLAIM + ".".join(filter(None, [name, need.kind, need.items])), fetch, spreads)
+    return Slot(CLAIM + ".".join(filter(None, [name, need.kind, need.items, "json" * need.as_json])), fetch, spreads)
 
 
 def _typed(value: Any, kind: Kind) -> Any:

@@ -61,6 +61,9 @@ class Evidence:
         return self.kind in _NUMBERS
 
 
+JSON = Evidence(holds_lists=True, stored=frozenset({"json"}))
+
+
 def surely(kind: Kind) -> Evidence:
     return Evidence(firm=frozenset({kind}))
 

@@ -10,7 +10,7 @@ from spanway_adapters.sql.guard.tokens import Token, at, split
 from spanway_adapters.sql.schema import Column
 from spanway_adapters.sql.scope.claims import Kind
 from spanway_adapters.sql.scope.constants import TRUTHS
-from spanway_adapters.sql.scope.evidence import Evidence, likely, of_column, pooled, surely
+from spanway_adapters.sql.scope.evidence import JSON, Evidence, likely, of_column, pooled, surely
 from spanway_adapters.sql.scope.expressions import cut, folded, is_query, join_conditions, without_alias
 from spanway_adapters.sql.scope.signatures import CASTS, CHOOSERS, CLOCKS, SEARCHERS, SIGNATURES
 from spanway_adapters.sql.scope.terms import INEQUALITIES, OPERATORS, lone_name
@@ -184,6 +184,8 @@ class Inference:
         if (first.keyword, last.keyword, len(tokens)) == ("array", "[", 2):
             return replace(pooled(self._brackets(last)), holds_lists=True)
         self._search(tokens)
+        if self.dialect == "postgres" and at(tokens, len(tokens) - 2).keyword in ("->", "#>"):
+            return JSON
         gives_text = self.dialect != "sqlite" and at(tokens, len(tokens) - 2).keyword == "->>"
         return likely("text") if gives_text else Evidence()
 
@@ -194,12 +196,16 @@ class Inference:
         return "flag" if text in ("0", "1") and self.dialect in ("sqlite", "mysql") else "number"
 
     def _cast(self, value: Tokens, first_type: Tokens, last_type: Tokens) -> Evidence:
-        lists = any(token.keyword == "[" or token.name in ("json", "jsonb") for token in first_type)
+        is_json = at(first_type, 0).name in ("json", "jsonb")
+        lists, stored = (
+            is_json or any(token.keyword == "[" for token in first_type),
+            JSON.stored if is_json else frozenset(),
+        )
         kind, inner = CASTS.get(at(first_type, 0).name), self._value(value)
         if self.dialect == "mysql" and at(first_type, 0).name == "decimal" and not _has_a_scale(first_type):
             kind = "integer"  # It would round a fraction.
-        self._settle(Evidence(frozenset({kind or "any"}), claims=inner.claims, holds_lists=lists))
-        return Evidence(frozenset(filter(None, [CASTS.get(at(last_type, 0).name)])), holds_lists=lists)
+        self._settle(Evidence(frozenset({kind or "any"}), claims=inner.claims, holds_lists=lists, stored=stored))
+        return Evidence(frozenset(filter(None, [CASTS.get(at(last_type, 0).name)])), holds_lists=lists, stored=stored)
 
     def _case(self, case: Token) -> Evidence:
         (subject, *parts), keywords = cut(case.inside, words("when then else"))

@@ -34,7 +34,11 @@ class Needs:
         function, before = _called_with(self.tokens, position), at(self.tokens, position - 1).keyword
         is_searched = function.startswith("list_") and before == "(" and function in SEARCHERS
         is_array = function in ("any", "all", "some", "unnest") or before in ("?|", "?&") or is_searched
-        return replace(self._typed(claim), only_lists=is_array)
+        meets_json = "json" in self.places.get(claim, _NOT_UNDERSTOOD).evidence.stored
+        is_json = meets_json or (function.startswith("json") and before == "(" and "build" not in function)
+        return replace(
+            self._typed(claim), only_lists=is_array, as_json=self.dialect == "postgres" and is_json and not is_array
+        )
 
     def _typed(self, claim: Token) -> Need:
         place = self.places.get(claim, _NOT_UNDERSTOOD)

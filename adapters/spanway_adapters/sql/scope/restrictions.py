@@ -2,9 +2,11 @@
 
 import re
 import threading
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from operator import gt
 
 from spanway.errors import CallError
 from spanway.policy.grants import Grant, matches
@@ -126,13 +128,22 @@ class Restrictions:
         return known
 
     def rule_passed_by(self, relation: Relation) -> Relation | None:
-        """For a table or view that the operator gave no rule, a ruled one whose rows it may hold or show."""
-        if self.stated.on(relation).rules or relation.kind == "virtual table":
+        """A table whose rows it may hold or show, and which has a rule from a source or role that gave it none."""
+        if relation.kind == "virtual table":
             return None
-        kin, may_draw_on = self.lineage.kin, self.lineage.may_draw_on
-        return next(
-            (each for each in self.stated.ruled if each in kin(relation) or may_draw_on(relation, kin(each))), None
-        )
+        kin, may_draw_on, own = self.lineage.kin, self.lineage.may_draw_on, self._has_rules(relation)
+        stricter = (each for each in self.stated.ruled if any(map(gt, self._has_rules(each), own)))
+        return next((each for each in stricter if each in kin(relation) or may_draw_on(relation, kin(each))), None)
+
+    def _has_rules(self, relation: Relation) -> tuple[bool, bool]:
+        """Whether it has any, and whether the role adds one."""
+        rules = self.stated.on(relation).rules
+        return bool(rules), len(rules) > len(self._of_source.on(relation).rules)
+
+    @cached_property
+    def _of_source(self) -> Stated:
+        source = self.grant.narrows
+        return Stated(self.schema, source, self.lineage, self.trusts) if source else self.stated
 
     def reaches_round(self, relation: Relation) -> bool:
         """Whether reading it could show what the policy withholds of another relation."""
@@ -147,7 +158,14 @@ class Restrictions:
 
     @cached_property
     def _stricter_views(self) -> Mapping[Name, Sequence[Relation]]:
-        return Beneath(self.lineage, self.stated, self.trusts).stricter_views(self.schema.relations.values())
+        """What the source shuts stays shut, whatever a role adds."""
+        found: dict[Name, list[Relation]] = defaultdict(list)
+        for stated in dict.fromkeys((self.stated, self._of_source)):
+            for key, views in (
+                Beneath(self.lineage, stated, self.trusts).stricter_views(self.schema.relations.values()).items()
+            ):
+                found[key] += views
+        return found
 
     def _could_reach(self, relation: Relation, reader: Relation | None = None) -> bool:
         """`reader` is a view over it, to which the tables that only its own restrictions shut are open."""

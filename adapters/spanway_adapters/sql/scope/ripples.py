@@ -43,11 +43,11 @@ def _check_tables_of(rewrite: Rewrite, view: Relation) -> None:
     for table in (each for each in tables if each.kind != "view" and not restrictions.trusts(each)):
         changed = _changed(rewrite, table, view)
         cascades = (verb != "insert" or rewrite.outline.upserts) and _cascades(rewrite, table, changed)
-        if cascades or could_widen(rewrite, table, verb, changed):
-            message = (
-                f"A write through {view.label} could change which rows the caller sees, or cascade to withheld ones."
-            )
-            raise CallError("denied", message, "The operator can allow it by listing the view's tables under trusted.")
+        is_governed = restrictions.on(table) or restrictions.reaches_round(table)
+        if is_governed or cascades or could_widen(rewrite, table, verb, changed):
+            message = f"A write through {view.label} could reach data that the policy withholds."
+            hint = "Write to its table. The operator can also list that under trusted, and exclude it or govern it."
+            raise CallError("denied", message, hint)
 
 
 def assignments(outline: Outline) -> Iterator[tuple[list[Token], list[Token]]]:
@@ -110,7 +110,8 @@ def _computed_with_masked(restrictions: Restrictions, relation: Relation, column
             if any(may_read(column.default, name, table) for name in masked):
                 return f"{relation.label}.{column.name}"
         changed = [*filter(None, columns), *(column.name for column in computed)]
-        keys = " ".join(text for index, text in table.index_texts if not index)
+        levels = (table, *restrictions.lineage.ancestors(table))
+        keys = " ".join(text for each in levels for index, text in each.index_texts if not index)
         if any(mentions(keys, name) for name in masked) and any(mentions(keys, name) for name in changed):
             return f"The partition key of {relation.label}"
     return None

@@ -140,7 +140,7 @@ def _is_bounded_by_withheld(rule: Rule, relation: Relation, restrictions: Restri
 
 def _through_trust(relation: Relation, restrictions: Restrictions) -> Iterator[Finding]:
     if relation.kind in ("table", "partition") and (ruled := restrictions.rule_passed_by(relation)):
-        message = f"It is trusted and has no row rule, so it shows rows that the rule of {ruled.label} hides."
+        message = f"It is trusted and lacks a row rule of {ruled.label}, so it shows rows which that hides."
         yield Finding("warning", relation.label, f"{message} Give it that rule too.", ("row_rules",))
     for name in sorted({column.name for column in relation.columns} - restrictions.masked(relation)):
         roots = restrictions.lineage.roots(relation, name)

@@ -6,7 +6,7 @@ reads.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 
 from spanway_adapters.sql.guard.grammars import words
@@ -90,28 +90,35 @@ def _pinned(relation: Relation, own: Sequence[Rule]) -> set[str]:
     return {loosely(column[-1].name) for column in fixed if column} & exact
 
 
-def _is_parent(use: TableUse, table: Relation, rule: Rule, dialect: str) -> bool:
+def _is_parent(use: TableUse, table: Relation, rule: Rule, dialect: str, above: Sequence[TableUse] = ()) -> bool:
     """Whether the rule reaches that table only by its key, from a column that is no key itself.
 
     A key that refers to another table, or that meets another key, stands for a row that exists: to choose it is to
-    claim that row.
+    claim that row. So does one of two new rows that point at each other, which `above` serves to find.
     """
     parent = rule.reads[use]
     key = parent.primary_key
-    if len(key) != 1 or any(key[0] in each.columns for each in parent.foreign_keys):
+    if len(key) != 1 or use in above or any(key[0] in each.columns for each in parent.foreign_keys):
         return False
     others = [table, *(read for each, read in rule.reads.items() if each is not use)]
+
+    def is_anchored(child: Relation) -> bool:
+        uses = (each for each, read in rule.reads.items() if read is child)
+        return child is table or any(_is_parent(each, table, rule, dialect, (*above, use)) for each in uses)
+
     return any(
         loosely(own[-1].name) == loosely(key[0])
         and (own[-2].name == use.handle.name if len(own) > 1 else block.items == 1)
-        and _points_at(parent, other, others, dialect)
+        and _points_at(parent, other, others, dialect, is_anchored)
         for block in _lookups(rule.condition, rule)
         if use in block.tables
         for own, other in _equated(block, rule)
     )
 
 
-def _points_at(parent: Relation, name: Token, tables: Sequence[Relation], dialect: str) -> bool:
+def _points_at(
+    parent: Relation, name: Token, tables: Sequence[Relation], dialect: str, is_anchored: Callable[[Relation], bool]
+) -> bool:
     """Whether a column of that name stands for the parent and no other row, and can equal only one value of its key."""
 
     def fits(table: Relation, column: Column, key: Column) -> bool:
@@ -122,7 +129,7 @@ def _points_at(parent: Relation, name: Token, tables: Sequence[Relation], dialec
         )
         targets = {(target, other) for target, own, other in pairs if own == column.name}
         is_linked = (parent.key, key.name) in targets
-        if not is_linked and (targets or _is_key(column, table)):
+        if not is_linked and (targets or _is_key(column, table) or not is_anchored(table)):
             return False
         if key.kind == column.kind and key.kind in KEY_KINDS:
             return True

@@ -62,7 +62,7 @@ def _column(column: Column, masked: bool, dialect: Dialect) -> str:
     if column.generated:
         parts.append("generated")
     elif column.default is not None:
-        parts.append(f"default {column.default[:_LONGEST_DEFAULT] or repr('')}")
+        parts.append("default ***" if masked else f"default {column.default[:_LONGEST_DEFAULT] or repr('')}")
     if masked:
         parts.append("masked")
     if column.comment:

@@ -259,3 +259,9 @@ async def test_a_list_meets_json_as_json(engine):
     for rule in ("tags <@ :x", "tags @> :x::jsonb", "about -> 'tags' <@ :x", "tags ?| :x", listed):
         assert await _seen(database, rule, ["a"]) == [1], rule
     assert await _seen(database, "about @> :x", []) == []
+
+
+@pytest.mark.engines("sqlite", "mariadb")
+async def test_a_column_may_be_named_member(engine):
+    database = engine.create("create table note (id integer, member integer)", "insert into note values (1, 3), (2, 4)")
+    assert await _seen(database, "member = :x", "3") == [1]

@@ -311,8 +311,18 @@ async def test_the_operators_sql_does_not_quote_the_hidden_row_that_it_fails_on(
 
 
 _FAILING = {
-    "postgresql": ["date(memo) > current_date", "to_tsquery(memo) @@ to_tsvector('a')"],
+    "postgresql": [
+        "date(memo) > current_date",
+        "to_tsquery(memo) @@ to_tsvector('a')",
+        "'a' = any(memo::text[])",
+        "cast('0' || memo as integer) = 1",
+        "now() at time zone memo < now()",
+    ],
     "duckdb": [
+        "'a' = any(memo::varchar[])",
+        "memo = current_date",
+        "memo = now()",
+        "'a' similar to memo || '('",
         "date(memo) > current_date",
         "memo in (1, 2)",
         "memo = total",
@@ -361,3 +371,20 @@ async def test_a_plan_does_not_show_what_a_function_or_native_row_security_reads
 async def test_a_union_by_name_calls_nothing(engine):
     async with governed(shop(engine)) as client:
         assert await rows(client, "select 0 as id union all by name (select max(id) as id from customer)") == [[0], [4]]
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_a_write_does_not_turn_a_rules_warning_into_a_quote(engine):
+    async with governed(shop(engine), writes="allow", row_rules={"invoice": "memo = 1"}) as client:
+        error = await client.error("db_execute", sql="insert into product select id + 10, memo, 1 from invoice")
+    assert "withholds" in error["message"]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_hidden_table_named_like_a_type_and_a_masked_default_do_not_show(engine):
+    database = shop(
+        engine, 'create table "character" (id int)', "alter table supplier alter phone set default 'canary'"
+    )
+    async with governed(database, exclude=["character"]) as client:
+        assert await rows(client, "select 1::character varying") == [["1"]]
+        assert "default *** masked" in (await client.call("db_describe_table", table="supplier")).text

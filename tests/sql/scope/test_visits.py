@@ -173,3 +173,18 @@ async def test_a_simple_update_keeps_its_index_and_locks_no_other_row(engine):
             cursor.execute("begin")
             cursor.execute("update staff set n = 1 where id = 500")
             assert await affected(client, "update staff set n = n * 2 + 1 where dept = 1") == 2
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_simple_update_does_not_walk_an_index_that_follows_a_mask(engine):
+    database = staff(engine, 90, ["dept, pay"], lambda n: "1, 1")
+    database.run(
+        "create table visit (id integer, place serial)",
+        "create function note() returns trigger language plpgsql"
+        " as 'begin insert into visit values (new.id); return new; end'",
+        "create trigger noted before update on staff for each row execute function note()",
+    )
+    policy = {"mask": {"columns": ["staff.pay"]}, "row_rules": {}, "exclude": []}
+    async with governed(database, writes="allow", **policy) as client:
+        assert await affected(client, "update staff set n = 1 where dept = 1") == 2
+    assert database.rows("select id from visit order by place") == [[1], [2]]

@@ -13,6 +13,7 @@ from spanway_adapters.sql.scope.restrictions import Restrictions
 _RESERVED = words("""
     all and asymmetric between both case default distinct else for from having in leading limit not offset on or placing
     returning select symmetric then to trailing variadic when where""")
+_ALWAYS_TYPES = words("character dec decimal float int integer bigint smallint real boolean nchar national")
 _INFIXES = words("escape passing path range similar uescape value")
 _PREFIXES = words("b n x")
 _PHRASES = {
@@ -44,6 +45,8 @@ def check_types(outline: Outline, restrictions: Restrictions) -> None:
 
 def _names_no_table(token: Token, restrictions: Restrictions) -> bool:
     """For a word that may be syntax here, or may name a table's type."""
+    if token.keyword in _ALWAYS_TYPES:
+        return True
     namesakes = (relation for relation in restrictions.schema.relations.values() if relation.name == token.name)
     return token.kind == "word" and all(map(restrictions.shows, namesakes))
 

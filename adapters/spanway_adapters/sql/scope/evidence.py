@@ -43,7 +43,8 @@ class Evidence:
     def is_uniform(self) -> bool:
         """Whether no column has to be converted to meet the rest. A literal text is converted itself."""
         meets_number = self.loose & (_NUMBERS | {"boolean"}) and self.kind not in self.loose and not self.is_numeric
-        return len(self.stored) <= 1 and len(self.firm) == 1 and not meets_number
+        meets_clock = "moment" in self.loose and self.stored.isdisjoint({"date", "timestamp"})
+        return len(self.stored) <= 1 and len(self.firm) == 1 and not (meets_number or meets_clock)
 
     @property
     def kind(self) -> Kind | None:

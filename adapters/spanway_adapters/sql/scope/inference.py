@@ -18,7 +18,7 @@ from spanway_adapters.sql.scope.terms import INEQUALITIES, OPERATORS, lone_name
 Row = Sequence[Evidence]
 
 _PATTERNS = words("like ilike glob regexp rlike similar")
-_COMPARES = OPERATORS | _PATTERNS | words("<=> is in between member escape && @> <@")
+_COMPARES = OPERATORS | _PATTERNS | words("<=> is in between escape && @> <@")
 _MATCHES = words("= == in member")
 _FILLERS = words("not distinct from symmetric to of binary")
 _ARITHMETIC = words("+ - * / % div mod & | << >>")
@@ -50,7 +50,7 @@ class Inference:
     def condition(self, tokens: Tokens, affirmed: bool = False) -> Evidence:
         """`affirmed` says that a row gains nothing by its being false."""
         value = pooled(self._row(tokens, affirmed))
-        self.converts |= not value.stored <= {"boolean"}
+        self.converts |= not value.stored <= {"boolean"} or value == Evidence()
         self._settle(value.taken_as("boolean"))
         return surely("boolean")
 
@@ -73,7 +73,8 @@ class Inference:
             return [pooled(self.condition(part, affirmed and "xor" not in connectives) for part in parts)]
         if at(tokens, 0).keyword == "not" or (at(tokens, 0).keyword == "!" and len(tokens) == 2):
             return [self.condition(tokens[1:])]
-        if (comparison := cut(tokens, _COMPARES))[1]:
+        compares = _COMPARES | ({"member"} if any(token.keyword == "of" for token in tokens) else set())
+        if (comparison := cut(tokens, compares))[1]:
             return [self._compare(*comparison, affirmed and not any(each.keyword == "not" for each in tokens))]
         if [token.keyword for token in tokens] in (["("], ["exists", "("], ["any", "("], ["all", "("], ["some", "("]):
             row = self._brackets(tokens[-1], affirmed)

@@ -76,7 +76,8 @@ class Rewrite:
 
     def _computes_with_hidden(self, relation: Relation) -> bool:
         """A view's columns may be worked out before its rule drops the row."""
-        return relation.kind == "view" or any(rule.may_fail for rule in self.rules(relation))
+        warnings_fail = self.fence.strict_writes and self.outline.target is not None
+        return relation.kind == "view" or any(rule.may_fail or warnings_fail for rule in self.rules(relation))
 
     def _check_history(self) -> None:
         """After a sub-select or a CTE, FOR SYSTEM_TIME reaches the tables inside it."""

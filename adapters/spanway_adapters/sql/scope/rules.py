@@ -84,8 +84,10 @@ def compile_rule(rule: str, relation: Relation, restrictions: Restrictions) -> R
     for use, read in reads.items():
         editor.replace(use.parts, [names.qualified(read)])
     parts = [literals[part] if isinstance(part, int) else part for part in editor.text(condition)]
-    fails = may_fail(outline, functions, dialect, inference.converts) or any(
-        each.kind == "view" for each in reads.values()
+    fails = (
+        may_fail(outline, [relation, *reads.values()], functions, dialect)
+        or (inference.converts and dialect == "duckdb")
+        or any(each.kind == "view" for each in reads.values())
     )
     return Rule(("(", *parts, ")"), outline, reads, functions, bindings.may_drift(), fails)
 

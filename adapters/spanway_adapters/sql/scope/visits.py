@@ -22,6 +22,7 @@ _COUNTS_CALLS = re.compile(
     r"\b(rand|uuid(?!_to)|sys_guid|sysdate|clock_timestamp|timeofday|rownum|next.?val|identity|auto_increment)", re.I
 )
 _MOST_QUICK_TOKENS = 500
+_MOST_QUICK_NAMES = 50
 _QUICK = words("= , . + - ( ) null true false default now current_timestamp current_date")
 _PATTERNS = words("like ilike similar glob regexp rlike match")
 _CALL = re.compile(r"[\w\"`]\(")
@@ -72,9 +73,12 @@ def names_one_row(rewrite: Rewrite, target: TableUse) -> bool:
 def is_quick(rewrite: Rewrite, block: Block, relation: Relation) -> bool:
     """Whether no row can take long. If one can fail and another stall, the reply tells which came first."""
     tokens = list(walk(block.clauses.get("set", ())))
+    names = sum(bool(token.name) for token in walk(block.clauses["where"]))
     quick = _QUICK if rewrite.fence.long_numbers else _QUICK | {"*", "/"}
     return (
         len(tokens) <= _MOST_QUICK_TOKENS
+        and names <= _MOST_QUICK_NAMES
+        and "order" not in block.clauses
         and not has_sub_select(rewrite)
         and all(call.parts[-1].name == "now" for call in rewrite.outline.calls)
         and all(each.kind in CONSTANTS or each.keyword in quick or _is_column(each, relation) for each in tokens)
@@ -86,11 +90,18 @@ def _is_column(token: Token, relation: Relation) -> bool:
     return bool(token.name and relation.column(token.name)) and token.keyword not in _PATTERNS
 
 
-def may_follow_mask(rewrite: Rewrite, relation: Relation) -> bool:
-    """Whether the rule or a readable column can bring an index into play whose order follows a masked column."""
+def may_follow_mask(rewrite: Rewrite, relation: Relation, by: Tokens | None = None) -> bool:
+    """Whether the rule or a readable column can bring an index into play whose order follows a masked column.
+
+    With `by`, only the columns that these tokens name count.
+    """
     restrictions = rewrite.restrictions
     telling, masked = set(restrictions.telling_indexes(relation)), restrictions.masked(relation)
     usable = [each.name for each in relation.columns if each.name not in masked or "" in telling]
+    if by is not None:
+        named = {loosely(token.name) for token in by}
+        usable = [name for name in usable if loosely(name) in named]
+        usable += [column.name for column in fed(relation, usable)]
     return any(
         name and name in telling and (not text or any(mentions(text, each) for each in usable))
         for table in restrictions.lineage.kin(relation)

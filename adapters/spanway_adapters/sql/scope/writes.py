@@ -3,7 +3,7 @@
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.outline import Block, TableUse
 from spanway_adapters.sql.guard.template import Part, Template, joined
-from spanway_adapters.sql.guard.tokens import at
+from spanway_adapters.sql.guard.tokens import at, walk
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.references import check_references, check_spellings
@@ -129,15 +129,16 @@ def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part], 
 def _may_plan_freely(rewrite: Rewrite, block: Block, target: TableUse) -> bool:
     """Whether the condition may meet hidden rows, and the plan that it leads to cannot show."""
     if not names_one_row(rewrite, target):
-        return is_quick(rewrite, block, rewrite.relations[target])
+        return is_quick(rewrite, block, rewrite.relations[target]) and not _must_scan(rewrite, block, target)
     return not has_sub_select(rewrite) and rewrite.comparisons.harmless(block.clauses["where"], block)
 
 
 def _must_scan(rewrite: Rewrite, block: Block, target: TableUse) -> bool:
-    """Whether an index could show the order of a masked column."""
+    """Whether an index could show the order of a masked column, among whose values a caller can insert its own."""
     relation = rewrite.relations[target]
-    shows_order = not names_one_row(rewrite, target) and not is_quick(rewrite, block, relation)
-    return shows_order and may_follow_mask(rewrite, relation)
+    rules = (token for rule in rewrite.rules(relation) for token in rule.outline.tokens)
+    by = [*walk(block.clauses["where"]), *rules] if is_quick(rewrite, block, relation) else None
+    return not names_one_row(rewrite, target) and may_follow_mask(rewrite, relation, by)
 
 
 def _picking(rewrite: Rewrite, target: TableUse) -> list[Part]:

@@ -94,6 +94,9 @@ class Relation:
     def is_opened_by(self, globs: Iterable[str]) -> bool:
         return opens(globs, self.schema, self.name, at_home=self.label == self.name)
 
+    def is_in_unique_key(self, column: str) -> bool:
+        return column in self.primary_key or any(mentions(text, column) for text in self.unique_texts)
+
     def column(self, name: str) -> Column | None:
         """The column of that name, in any letter case where only one would fit."""
         for column in self.columns:

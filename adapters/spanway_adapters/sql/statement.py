@@ -25,6 +25,8 @@ class Confinement:
     census: "Statement | None"
     """Under a row rule, counts the rows of the table that meet it."""
     inserts: bool
+    children: tuple["Statement", ...] = ()
+    """The same counts for tables whose rules look it up, which an INSERT must leave as they are."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,13 +35,15 @@ async def _attempt(connection: Connection, statements: Sequence[Statement], limi
     confinement = statements[0].confinement
     try:
         census = confinement and confinement.census
-        if confinement and census:
+        children = confinement.children if confinement else ()
+        if confinement and (census or children):
             await connection.begin_snapshot(updates=not confinement.inserts)
         else:
             await connection.control("BEGIN")
         if connection.locks_at_begin:
             await confirm()
         before = await _count(connection, census) if census else 0
+        in_view = [await _count(connection, each) for each in children]
         rows, affected = Rows(), 0
         for statement in statements:
             rows = await connection.run(statement, Bounds(limits.rows, limits.result_bytes))
@@ -52,6 +54,9 @@ async def _attempt(connection: Connection, statements: Sequence[Statement], limi
             if confinement and census and await _count(connection, census) != before + affected * confinement.inserts:
                 raise outside_rule(confinement)
             check_affected(affected if rows.affected >= 0 else None, limits)
+        # This comes after the limit, or a write too large to be kept could search for such rows.
+        if confinement and in_view != [await _count(connection, each) for each in children]:
+            raise outside_rule(confinement)
         if confinement and census and confinement.inserts and not affected:
             await _roll_back(connection)  # A trigger may have stored a row that neither count has seen.
         else:

@@ -120,3 +120,11 @@ async def test_a_masked_formula_over_readable_columns_is_reported(engine):
     for mask, count in [("t.code", 1), ("t.raw", 0)]:
         findings = await verified(database, {"mask": {"columns": [mask]}})
         assert sum("computed from raw" in each.message for each in findings) == count
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize("writes", ["deny", "allow"])
+async def test_what_only_a_writer_could_get_round_is_reported(engine, writes):
+    database = shop(engine, "create unique index one_phone on supplier (phone)")
+    findings = await verified(database, POLICY, trusted=["customer"], writes=writes)
+    assert {each.subject for each in findings} == ({"invoice", "supplier.phone"} if writes == "allow" else set())

@@ -1,7 +1,8 @@
 """The caller's text, edited in place, with gaps for its literals and values."""
 
+import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -51,6 +52,8 @@ class Admitted:
     """A change of schema could make it reach what the policy withholds."""
     touches_hidden: bool = False
     """The operator's own SQL may fail on a hidden row, and the error quote it."""
+    children: tuple["Admitted", ...] = ()
+    """Count the rows of other tables that meet their rules, and to which an INSERT must not add."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +69,7 @@ class Template:
     confined: str = ""
     open_ended: bool = False
     touches_hidden: bool = False
+    children: tuple["Template", ...] = ()
 
     def fill(self, literals: Mapping[int, str], params: Values, claims: Values) -> Admitted:
         pieces, names, values = [""], [], {}
@@ -82,8 +86,16 @@ class Template:
                     values[name] = value
         counting = self.counting.fill(literals, params, claims) if self.counting else None
         census = self.census.fill(literals, params, claims) if self.census else None
-        verdict = (self.masked, self.confined, self.open_ended, self.touches_hidden)
+        children = tuple(_those_open(self.children, claims)) if self.children else ()
+        verdict = (self.masked, self.confined, self.open_ended, self.touches_hidden, children)
         return Admitted(tuple(pieces), tuple(names), values, self.verb, self.targets, counting, census, *verdict)
+
+
+def _those_open(counts: Sequence[Template], claims: Values) -> Iterator[Admitted]:
+    """A caller who lacks the claims for a table sees nothing of it, whatever is written."""
+    for count in counts:
+        with contextlib.suppress(CallError):
+            yield count.fill({}, {}, claims)
 
 
 def _named(slot: Slot, value: Any) -> list[tuple[str, Any]]:

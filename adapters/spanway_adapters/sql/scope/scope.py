@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Literal
 
 from spanway.errors import CallError, ConfigError
@@ -73,8 +72,7 @@ class Scope:
         if purpose == "explain":
             check_plan(relations.values(), functions, self.restrictions)
         rewrite.govern_reads()
-        census, confined = govern_write(rewrite, outline.target) if outline.target else (None, "")
-        return replace(rewrite.template(), census=census, confined=confined)
+        return govern_write(rewrite, outline.target) if outline.target else rewrite.template()
 
     def _tell_tables_from_ctes(self, outline: Outline) -> None:
         """Where MySQL minds the letter case of a table's name, it minds that of a CTE too."""

@@ -73,6 +73,7 @@ def gaps(restrictions: Restrictions) -> Iterator[Finding]:
     for relation in restrictions.relations:
         yield from _through_foreign_keys(relation, restrictions)
         yield from _through_formulas(relation, restrictions)
+        yield from _through_unique_keys(relation, restrictions) if _may_write(restrictions) else ()
         for text in restrictions.on(relation).rules:
             doubts = _doubts(compile_rule(text, relation, restrictions), relation, restrictions)
             yield from (Finding("warning", relation.label, doubt, ("row_rules",)) for doubt in doubts)
@@ -106,7 +107,9 @@ def _doubts(rule: Rule, relation: Relation, restrictions: Restrictions) -> Itera
             "Its row rule casts or divides. Where that fails on a hidden row, so does the statement. "
             "Compare a column as it is."
         )
-    if restrictions.grant.writes in ("confirm", "allow") and _is_bounded_by_withheld(rule, relation, restrictions):
+    if _may_write(restrictions) and (opened := next(_trusted_sources(rule, restrictions), None)):
+        yield f"Its row rule reads {opened.label}, which is trusted. A caller who can write to that can widen the rule."
+    if _may_write(restrictions) and _is_bounded_by_withheld(rule, relation, restrictions):
         yield "Its row rule has a bound and reads withheld data. A caller can find that bound by trying writes."
     if stray := next(Bindings(rule.outline, relation, rule.reads, restrictions.names).strays(), None):
         yield (
@@ -117,6 +120,17 @@ def _doubts(rule: Rule, relation: Relation, restrictions: Restrictions) -> Itera
         yield f"Its row rule calls {rule.own_function}, which may read any table. Only trusted ones can be written."
     if restrictions.guard.grammar.dialect != "postgres" and (enum := _bounded_enum(rule, relation)):
         yield f"Its row rule has a bound and reads the enum {enum}, which a text meets in alphabetical order. Use IN."
+
+
+def _may_write(restrictions: Restrictions) -> bool:
+    return restrictions.grant.writes in ("confirm", "allow")
+
+
+def _trusted_sources(rule: Rule, restrictions: Restrictions) -> Iterator[Relation]:
+    lineage = restrictions.lineage
+    tables = (each for read in rule.reads.values() for each in (read, *lineage.sources(read)))
+    kin = (each for table in tables for each in lineage.kin(table) if each.kind in ("table", "partition"))
+    return (each for each in kin if restrictions.trusts(each) and not restrictions.hidden(each))
 
 
 def _bounded_enum(rule: Rule, relation: Relation) -> str | None:
@@ -175,3 +189,10 @@ def _through_formulas(relation: Relation, restrictions: Restrictions) -> Iterato
         if read and masked.isdisjoint(read):
             message = f"It is masked, but computed from {', '.join(read)}, which can be read. Mask that too."
             yield Finding("warning", f"{relation.label}.{column.name}", message, ("mask", "columns"))
+
+
+def _through_unique_keys(relation: Relation, restrictions: Restrictions) -> Iterator[Finding]:
+    for name in sorted(restrictions.masked(relation)):
+        if relation.is_in_unique_key(name):
+            message = "It is masked, but in a unique key. A caller who can insert rows can find its values by clashes."
+            yield Finding("warning", f"{relation.label}.{name}", message, ("mask", "columns"))

@@ -1,5 +1,7 @@
 """Keeps a write inside the policy. Its target cannot be swapped for a sub-select, so it is hemmed in instead."""
 
+from dataclasses import replace
+
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.outline import Block, TableUse
 from spanway_adapters.sql.guard.template import Part, Template, joined
@@ -17,35 +19,49 @@ from spanway_adapters.sql.scope.visits import (
     may_follow_mask,
     names_one_row,
 )
+from spanway_adapters.sql.scope.widening import adopters
 
 _BY_SUB_SELECT = "Name one table, and reach the others through sub-selects."
 
 
-def govern_write(rewrite: Rewrite, target: TableUse) -> tuple[Template | None, str]:
-    """Returns the count that shows whether a row was left outside the rule, and the table whose errors to withhold."""
+def govern_write(rewrite: Rewrite, target: TableUse) -> Template:
     outline, restrictions, relation = rewrite.outline, rewrite.restrictions, rewrite.relations[target]
     if outline.joins_targets:
         raise CallError("denied", "Under this policy a write cannot change a join.", _BY_SUB_SELECT)
     check_spellings(rewrite)
     check_ripples(rewrite, relation)
     _forbid_replacing(rewrite, relation)
-    if not restrictions.on(relation):
-        return None, relation.label if borders_on_withheld(rewrite, relation) else ""
+    census = _hem_in(rewrite, target, relation) if restrictions.on(relation) else None
+    children = tuple(_census(rewrite, each) for each in adopters(rewrite, relation)) if outline.verb == "insert" else ()
+    is_confined = restrictions.on(relation) or children or borders_on_withheld(rewrite, relation)
+    return replace(rewrite.template(), census=census, children=children, confined=relation.label if is_confined else "")
+
+
+def _hem_in(rewrite: Rewrite, target: TableUse, relation: Relation) -> Template | None:
+    """Returns the count that shows whether a row was left outside the rule."""
+    outline, rule = rewrite.outline, _rule(rewrite, relation)
     _check_form(rewrite, target, relation)
     check_references(rewrite, target, relation)
-    rule = listed((each.parts for each in rewrite.rules(relation)), " AND ")
     if outline.written:
         picks_first = check_visits(rewrite, outline.written, target)
         _fence_count(rewrite, outline.written, target)
         if rule or picks_first or _must_scan(rewrite, outline.written, target):
             _narrow(rewrite, outline.written, target, rule, picks_first)
     if not rule or outline.verb == "delete":
-        return None, relation.label
+        return None
     if outline.verb == "insert":
         _check_countable(rewrite, relation)
-    lock = rewrite.fence.census_lock if outline.verb == "update" else ""
-    census = [f"SELECT count(*) FROM {restrictions.names.qualified(relation)} WHERE ", *rule, lock]
-    return Template(joined(census)), relation.label
+    return _census(rewrite, relation)
+
+
+def _rule(rewrite: Rewrite, relation: Relation) -> list[Part]:
+    return listed((each.parts for each in rewrite.rules(relation)), " AND ")
+
+
+def _census(rewrite: Rewrite, relation: Relation) -> Template:
+    start = f"SELECT count(*) FROM {rewrite.restrictions.names.qualified(relation)} WHERE "
+    lock = rewrite.fence.census_lock if rewrite.outline.verb == "update" else ""
+    return Template(joined([start, *_rule(rewrite, relation), lock]))
 
 
 def _check_countable(rewrite: Rewrite, relation: Relation) -> None:

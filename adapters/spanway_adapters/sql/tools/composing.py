@@ -115,7 +115,7 @@ def _condition(test: Test, values: Sequence[sa.ColumnElement[Any]]) -> sa.Column
         case "not_null":
             return column.is_not(None)
         case "in":
-            return column.in_(values) if values else sa.literal_column("1") == sa.literal_column("0")
+            return column.in_(values or [sa.null()])
         case "like":
             return column.like(values[0])
         case "like_as_text":

@@ -1,0 +1,84 @@
+"""A new row of a table that a rule looks up must bring no other row into view."""
+
+import pytest
+
+from tests.sql.scope.shop import affected, governed, rows
+
+DOC = "create table doc (id integer primary key, org integer, root integer, dept integer)"
+DEPT = "create table dept (id integer primary key, boss integer)"
+BY_DEPT = {"doc": "dept in (select id from dept where boss = :employee)"}
+
+
+def writer(database, rules, **settings):
+    return governed(database, mask={}, exclude=[], row_rules=rules, writes="allow", **settings)
+
+
+@pytest.mark.parametrize("own", [{}, {"dept": "boss > 0"}])
+async def test_a_parent_that_is_inserted_anew_does_not_take_over_its_rows(engine, own):
+    database = engine.create(DOC, DEPT, "insert into dept values (2, 4)", "insert into doc values (1, 1, 1, 2)")
+    async with writer(database, BY_DEPT | own) as client:
+        assert await affected(client, "delete from dept where id = 2") == 1
+        error = await client.error("db_execute", sql="insert into dept values (5, 3), (2, 3)")
+        assert "into view" in error["message"]
+        assert await affected(client, "insert into dept values (5, 3), (2, 4)") == 2
+        assert await rows(client, "select id from doc") == []
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_foreign_key_that_was_not_enforced_is_not_relied_on(engine):
+    linked = "create table doc (id integer primary key, dept integer references dept (id))"
+    database = engine.create("pragma foreign_keys = off", DEPT, linked, "insert into doc values (1, 2)")
+    async with writer(database, BY_DEPT) as client:
+        assert "into view" in (await client.error("db_execute", sql="insert into dept values (2, 3)"))["message"]
+    async with writer(database, BY_DEPT, claims={}) as client:
+        assert await affected(client, "insert into dept values (2, 3)") == 1
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_trigger_may_give_a_new_parent_rows_along_a_foreign_key(engine):
+    database = engine.create(
+        DEPT,
+        "create table doc (dept integer references dept)",
+        "create function f() returns trigger language plpgsql as"
+        " 'begin insert into doc select new.id; return new; end'",
+        "create trigger first_doc after insert on dept for each row execute function f()",
+    )
+    async with writer(database, BY_DEPT) as client:
+        assert await affected(client, "insert into dept values (2, 3)") == 1
+        assert await rows(client, "select dept from doc") == [[2]]
+
+
+@pytest.mark.engines("postgresql", "mariadb")
+@pytest.mark.parametrize(
+    ("lookup", "table", "allowed"),
+    [
+        ("team t join member m on m.team = t.id and m.id = t.head", "team", False),
+        ("team t join member m on m.team = t.id and m.id = t.head", "member", False),
+        ("team t join member m on m.team = t.id", "team", True),
+        ("team t join member m on m.team = t.id", "member", False),
+        ("team t where t.id = t.root", "team", False),
+        ("team t where id = root", "team", False),
+        ("team t where t.id = doc.root", "team", True),
+        ("team t join team u on t.id = u.root and u.id = t.root", "team", False),
+        ("team t, (select 9 as dept) d where t.id = d.dept", "team", False),
+    ],
+)
+async def test_new_rows_cannot_vouch_for_themselves_or_each_other(engine, lookup, table, allowed):
+    database = engine.create(
+        DOC,
+        "create table team (id integer primary key, org integer, head integer, root integer references team (id))",
+        "create table member (id integer primary key, team integer references team (id))",
+    )
+    async with writer(database, {"doc": f"org in (select t.org from {lookup})"}) as client:
+        reply = await client.call("db_execute", sql=f"insert into {table} (id) values (9)")
+    assert ("trusted" not in reply.text, not reply.failed) == (allowed, allowed)
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_column_is_not_taken_for_its_namesake_in_another_lookup(engine):
+    database = engine.create(DOC, DEPT, "create table org (id integer primary key, boss integer, dept integer)")
+    rules = {"doc": "org in (select o.id from org o join dept d on d.id = o.dept where d.boss = :employee)"}
+    async with writer(database, rules) as client:
+        assert await affected(client, "update org set boss = 3 where id = 1") == 0
+        for sql in ("update dept set boss = 3 where id = 1", "update org set dept = 3 where id = 1"):
+            assert "trusted" in (await client.error("db_execute", sql=sql))["hint"]

@@ -82,3 +82,14 @@ async def test_a_column_is_not_taken_for_its_namesake_in_another_lookup(engine):
         assert await affected(client, "update org set boss = 3 where id = 1") == 0
         for sql in ("update dept set boss = 3 where id = 1", "update org set dept = 3 where id = 1"):
             assert "trusted" in (await client.error("db_execute", sql=sql))["hint"]
+
+
+@pytest.mark.engines("postgresql")
+@pytest.mark.parametrize("org", ["integer", "integer not null"])
+async def test_a_foreign_key_that_a_null_can_lift_is_not_relied_on(engine, org):
+    database = engine.create(
+        "create table dept (id integer primary key, boss integer, org integer, unique (org, id))",
+        f"create table doc (org {org}, dept integer, foreign key (org, dept) references dept (org, id))",
+    )
+    async with writer(database, BY_DEPT) as client:
+        assert (await client.call("db_execute", sql="insert into dept values (2, 3, 1)")).failed == (org == "integer")

@@ -429,3 +429,18 @@ async def test_a_table_that_the_policy_does_not_touch_settles_its_own_conflicts(
     async with governed(database, writes="allow") as client:
         assert await affected(client, "insert into tag values ('a'), ('a')") == 1
         assert await affected(client, "update invoice set total = 0 where id < 3") == 2
+
+
+@pytest.mark.engines("postgresql", "mariadb")
+async def test_a_type_is_not_taken_for_a_masked_column_of_its_name(engine):
+    database = shop(engine, "create table visit (id integer primary key, date date, due date)")
+    async with governed(database, writes="allow", mask={"columns": ["visit.date"]}) as client:
+        assert await affected(client, "update visit set due = cast('2020-01-01' as date) where id = 1") == 0
+        error = await client.error("db_execute", sql="update visit set due = cast(date as date) where id = 1")
+        assert "masked" in error["message"]
+
+
+async def test_an_empty_list_picks_no_row_to_change(engine):
+    async with governed(shop(engine), writes="allow") as client:
+        reply = await client.data("db_update_invoice", where={"id": {"in": []}}, set={"memo": "x"})
+        assert reply["affected"] == 0

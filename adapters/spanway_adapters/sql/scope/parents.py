@@ -6,7 +6,6 @@ A new row of such a parent brings no other row into view, as long as none points
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import NamedTuple
 
 from spanway_adapters.sql.guard.grammars import words
@@ -83,14 +82,15 @@ class Parents:
 
     def _link(self, use: TableUse, key: Column, child: TableUse | None, table: Relation, own: Column) -> _Link | None:
         """None unless the column stands for the parent and no other row, and can equal only one value of its key."""
-        targets = {
-            (each.target, other)
-            for each in table.foreign_keys
-            for name, other in zip_longest(each.columns, each.target_columns)
-            if name == own.name
-        }
-        is_declared = (self.bindings.reads[use].key, key.name) in targets
-        if child is use or (not is_declared and (targets or table.is_in_unique_key(own.name))):
+        keys = [each for each in table.foreign_keys if own.name in each.columns]
+        may_be_null = {each.name for each in table.columns if each.nullable} - {own.name}
+        is_declared = any(
+            each.target == self.bindings.reads[use].key
+            and (own.name, key.name) in zip(each.columns, each.target_columns, strict=False)
+            and may_be_null.isdisjoint(each.columns)  # A null in another of its columns lifts a foreign key.
+            for each in keys
+        )
+        if child is use or (not is_declared and (keys or table.is_in_unique_key(own.name))):
             return None
         # Texts must be compared as the key compares them, which on SQLite and DuckDB a foreign key does not assure.
         is_alike = _LENGTH.sub("", key.type) == _LENGTH.sub("", own.type) and key.collation == own.collation

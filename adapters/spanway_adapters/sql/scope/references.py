@@ -91,7 +91,7 @@ def _check_row(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
         name, owner = loosely(token.name), at(tokens, position - 2) if previous.keyword == "." else None
         if token in declarations:
             continue
-        if name in masked and not (owner and loosely(owner.name) in others):
+        if name in masked and previous.keyword != "as" and not (owner and loosely(owner.name) in others):
             message = f"{relation.label}.{token.spelling} is masked, so a write can neither read nor change it."
             raise CallError("denied", message, "If you meant another table's column, put that table's name before it.")
         member = at(tokens, position + 2) if following.keyword == "." else token

@@ -50,6 +50,8 @@ class ForeignKey:
     """Deleting or changing the target's row changes this table too."""
     cascades_deletes: bool = False
     """Deleting it does."""
+    partial: bool = field(default=False, compare=False)
+    """It is that of a partition, and others may lack it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,8 +25,8 @@ class Confinement:
     census: "Statement | None"
     """Under a row rule, counts the rows of the table that meet it."""
     inserts: bool
-    children: tuple["Statement", ...] = ()
-    """The same counts for tables whose rules look it up, which an INSERT must leave as they are."""
+    childless: tuple["Statement", ...] = ()
+    """Where a rule looks it up, these count the rows at which none points. Each new row must be among them."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,15 +35,15 @@ async def _attempt(connection: Connection, statements: Sequence[Statement], limi
     confinement = statements[0].confinement
     try:
         census = confinement and confinement.census
-        children = confinement.children if confinement else ()
-        if confinement and (census or children):
+        childless = confinement.childless if confinement else ()
+        if confinement and (census or childless):
             await connection.begin_snapshot(updates=not confinement.inserts)
         else:
             await connection.control("BEGIN")
         if connection.locks_at_begin:
             await confirm()
         before = await _count(connection, census) if census else 0
-        in_view = [await _count(connection, each) for each in children]
+        alone = [await _count(connection, each) for each in childless]
         rows, affected = Rows(), 0
         for statement in statements:
             rows = await connection.run(statement, Bounds(limits.rows, limits.result_bytes))
@@ -55,9 +55,9 @@ async def _attempt(connection: Connection, statements: Sequence[Statement], limi
                 raise outside_rule(confinement)
             check_affected(affected if rows.affected >= 0 else None, limits)
         # This comes after the limit, or a write too large to be kept could search for such rows.
-        if confinement and in_view != [await _count(connection, each) for each in children]:
+        if confinement and alone != [await _count(connection, each) - affected for each in childless]:
             raise outside_rule(confinement)
-        if confinement and census and confinement.inserts and not affected:
+        if confinement and (census or childless) and confinement.inserts and not affected:
             await _roll_back(connection)  # A trigger may have stored a row that neither count has seen.
         else:
             await _commit(connection)

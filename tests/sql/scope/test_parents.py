@@ -19,8 +19,8 @@ async def test_a_parent_that_is_inserted_anew_does_not_take_over_its_rows(engine
     async with writer(database, BY_DEPT | own) as client:
         assert await affected(client, "delete from dept where id = 2") == 1
         error = await client.error("db_execute", sql="insert into dept values (5, 3), (2, 3)")
-        assert "into view" in error["message"]
-        assert await affected(client, "insert into dept values (5, 3), (2, 4)") == 2
+        assert "already point" in error["message"]
+        assert await affected(client, "insert into dept values (5, 3), (6, 4)") == 2
         assert await rows(client, "select id from doc") == []
 
 
@@ -29,16 +29,38 @@ async def test_a_foreign_key_that_was_not_enforced_is_not_relied_on(engine):
     linked = "create table doc (id integer primary key, dept integer references dept (id))"
     database = engine.create("pragma foreign_keys = off", DEPT, linked, "insert into doc values (1, 2)")
     async with writer(database, BY_DEPT) as client:
-        assert "into view" in (await client.error("db_execute", sql="insert into dept values (2, 3)"))["message"]
-    async with writer(database, BY_DEPT, claims={}) as client:
-        assert await affected(client, "insert into dept values (2, 3)") == 1
+        assert "already point" in (await client.error("db_execute", sql="insert into dept values (2, 3)"))["message"]
+
+
+async def test_a_parent_cannot_take_over_rows_before_the_rule_holds_for_it(engine):
+    """It might do so later: by the clock, by another write, or for a caller with more claims."""
+    database = engine.create(DOC, DEPT, "insert into doc values (1, 1, 1, 2), (2, 1, 1, null)")
+    rules = {"doc": "dept in (select id from dept where boss in (select id from doc d where d.org = :org))"}
+    async with writer(database, rules, claims={}) as client:
+        assert (await client.error("db_execute", sql="insert into dept values (2, 9)"))["code"] == "denied"
+        reply = await client.data("db_insert_dept", rows=[{"id": 3, "boss": 9}, {"id": 4}])
+        assert reply["affected"] == 2
+
+
+@pytest.mark.engines("postgresql")
+async def test_the_foreign_key_of_one_partition_does_not_bind_another(engine):
+    database = engine.create(
+        DEPT,
+        "create table doc (id integer, dept integer) partition by list (id)",
+        "create table linked partition of doc (foreign key (dept) references dept) for values in (1)",
+        "create table loose partition of doc default",
+        "insert into doc values (2, 2)",
+    )
+    async with writer(database, BY_DEPT) as client:
+        assert "already point" in (await client.error("db_execute", sql="insert into dept values (2, 3)"))["message"]
 
 
 @pytest.mark.engines("postgresql")
 async def test_a_trigger_may_give_a_new_parent_rows_along_a_foreign_key(engine):
     database = engine.create(
         DEPT,
-        "create table doc (dept integer references dept)",
+        "create table doc (dept integer references dept) partition by list (dept)",
+        "create table any_doc partition of doc default",
         "create function f() returns trigger language plpgsql as"
         " 'begin insert into doc select new.id; return new; end'",
         "create trigger first_doc after insert on dept for each row execute function f()",

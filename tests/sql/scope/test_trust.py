@@ -177,3 +177,6 @@ async def test_a_trusted_partition_takes_no_writes_past_a_roles_rule(engine):
         assert (await client.error("db_execute", sql="delete from sale_1 where id = 1"))["code"] == "denied"
     async with _in_role(database, source, {}) as client:
         assert await affected(client, "delete from sale_1 where id = 1") == 1
+    source["row_rules"] = {"sale": "rep = 3"}
+    async with _in_role(database, source, {"row_rules": {"sale_1": "id > 0"}}) as client:
+        assert (await client.error("db_execute", sql="delete from sale_1 where id = 1"))["code"] == "denied"

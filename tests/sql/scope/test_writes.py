@@ -444,3 +444,11 @@ async def test_an_empty_list_picks_no_row_to_change(engine):
     async with governed(shop(engine), writes="allow") as client:
         reply = await client.data("db_update_invoice", where={"id": {"in": []}}, set={"memo": "x"})
         assert reply["affected"] == 0
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_an_insert_cannot_copy_a_masked_constant(engine):
+    table = "create table card (phone varchar(9) default 'canary', note varchar(9))"
+    async with governed(shop(engine, table), writes="allow") as client:
+        assert "masked" in (await client.error("db_execute", sql="insert into card (note) values (phone)"))["message"]
+        assert await affected(client, "insert into card (phone, note) values ('1', 'a')") == 1

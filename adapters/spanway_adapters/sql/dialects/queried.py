@@ -173,7 +173,9 @@ def _with_keys_of_partitions(relations: dict[Name, Relation]) -> dict[Name, Rela
         while parent and parent.kind == "partition":
             parent = relations.get(parent.parents[0]) if parent.parents else None
         if parent:
-            keys = dict.fromkeys((*parent.foreign_keys, *partition.foreign_keys))
+            keys = dict.fromkeys(
+                (*parent.foreign_keys, *(replace(key, partial=True) for key in partition.foreign_keys))
+            )
             relations[parent.key] = replace(parent, foreign_keys=tuple(keys))
     return relations
 

@@ -1,8 +1,7 @@
 """The caller's text, edited in place, with gaps for its literals and values."""
 
-import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,8 +51,8 @@ class Admitted:
     """A change of schema could make it reach what the policy withholds."""
     touches_hidden: bool = False
     """The operator's own SQL may fail on a hidden row, and the error quote it."""
-    children: tuple["Admitted", ...] = ()
-    """Count the rows of other tables that meet their rules, and to which an INSERT must not add."""
+    childless: tuple[str, ...] = ()
+    """SQL that counts the rows of the target at which no row of some other table points."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +68,7 @@ class Template:
     confined: str = ""
     open_ended: bool = False
     touches_hidden: bool = False
-    children: tuple["Template", ...] = ()
+    childless: tuple[str, ...] = ()
 
     def fill(self, literals: Mapping[int, str], params: Values, claims: Values) -> Admitted:
         pieces, names, values = [""], [], {}
@@ -86,16 +85,8 @@ class Template:
                     values[name] = value
         counting = self.counting.fill(literals, params, claims) if self.counting else None
         census = self.census.fill(literals, params, claims) if self.census else None
-        children = tuple(_those_open(self.children, claims)) if self.children else ()
-        verdict = (self.masked, self.confined, self.open_ended, self.touches_hidden, children)
+        verdict = (self.masked, self.confined, self.open_ended, self.touches_hidden, self.childless)
         return Admitted(tuple(pieces), tuple(names), values, self.verb, self.targets, counting, census, *verdict)
-
-
-def _those_open(counts: Sequence[Template], claims: Values) -> Iterator[Admitted]:
-    """A caller who lacks the claims for a table sees nothing of it, whatever is written."""
-    for count in counts:
-        with contextlib.suppress(CallError):
-            yield count.fill({}, {}, claims)
 
 
 def _named(slot: Slot, value: Any) -> list[tuple[str, Any]]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Block, TableUse, Tokens
 from spanway_adapters.sql.guard.tokens import at, split, walk
-from spanway_adapters.sql.schema import Column, Relation
+from spanway_adapters.sql.schema import Column, ForeignKey, Relation
 from spanway_adapters.sql.scope.bindings import Bindings
 from spanway_adapters.sql.scope.comparisons import KEY_KINDS
 from spanway_adapters.sql.scope.names import loosely
@@ -22,11 +22,14 @@ _LOOKUP_CLAUSES = words("select from where union")
 _NOT_IN_A_LOOKUP = words("except intersect left right full anti")
 
 
-class _Link(NamedTuple):
-    child: TableUse | None
+class Link(NamedTuple):
+    """A column that points at a parent."""
+
+    use: TableUse | None
     """None for the ruled table."""
-    is_declared: bool
-    """By a foreign key."""
+    table: Relation
+    column: Column
+    declared: ForeignKey | None
 
 
 @dataclass
@@ -35,20 +38,19 @@ class Parents:
     condition: Tokens
     dialect: str
 
-    def include(self, use: TableUse, *, declared: bool = False, above: Sequence[TableUse] = ()) -> bool:
-        """With `declared`, only along foreign keys. `above` serves to find new rows that could point at each other."""
+    def links(self, use: TableUse, above: Sequence[TableUse] = ()) -> Sequence[Link]:
+        """Empty if that table is no parent. `above` serves to find new rows that could point at each other."""
 
-        def holds(link: _Link) -> bool:
-            if declared and not link.is_declared:
-                return False
-            # A child that is no parent itself takes no new rows, and its foreign key leaves none of them dangling.
-            if link.child is None or (link.is_declared and not any(self._links(link.child))):
+        def holds(link: Link) -> bool:
+            # A child that is no parent itself takes no new rows.
+            if link.use is None or (link.declared and not any(self._candidates(link.use))):
                 return True
-            return self.include(link.child, declared=declared, above=(*above, use))
+            return bool(self.links(link.use, (*above, use)))
 
-        return use not in above and any(all(map(holds, links)) for links in self._links(use))
+        found = [links for links in self._candidates(use) if all(map(holds, links))] if use not in above else []
+        return max(found, key=lambda links: all(link.declared for link in links), default=())
 
-    def _links(self, use: TableUse) -> Iterator[Sequence[_Link]]:
+    def _candidates(self, use: TableUse) -> Iterator[Sequence[Link]]:
         """For each name that is held equal to its key, what that may stand for.
 
         A key that refers to another table, or that meets another key, stands for a row that exists: to choose it is to
@@ -80,22 +82,25 @@ class Parents:
         around = (each for each in blocks if any(name[-1] in walk(clause) for clause in each.clauses.values()))
         return any(use.parts[0] in walk(block.clauses.get("from", ())) for block in around)
 
-    def _link(self, use: TableUse, key: Column, child: TableUse | None, table: Relation, own: Column) -> _Link | None:
+    def _link(self, use: TableUse, key: Column, child: TableUse | None, table: Relation, own: Column) -> Link | None:
         """None unless the column stands for the parent and no other row, and can equal only one value of its key."""
         keys = [each for each in table.foreign_keys if own.name in each.columns]
         may_be_null = {each.name for each in table.columns if each.nullable} - {own.name}
-        is_declared = any(
-            each.target == self.bindings.reads[use].key
+        fitting = (
+            each
+            for each in keys
+            if each.target == self.bindings.reads[use].key
             and (own.name, key.name) in zip(each.columns, each.target_columns, strict=False)
             and may_be_null.isdisjoint(each.columns)  # A null in another of its columns lifts a foreign key.
-            for each in keys
         )
-        if child is use or (not is_declared and (keys or table.is_in_unique_key(own.name))):
+        declared = next(fitting, None)
+        if child is use or (not declared and (keys or table.is_in_unique_key(own.name))):
             return None
         # Texts must be compared as the key compares them, which on SQLite and DuckDB a foreign key does not assure.
         is_alike = _LENGTH.sub("", key.type) == _LENGTH.sub("", own.type) and key.collation == own.collation
-        is_assured = is_declared and is_alike and self.dialect not in ("sqlite", "duckdb")
-        return _Link(child, is_declared) if is_assured or (key.kind == own.kind and key.kind in KEY_KINDS) else None
+        is_assured = declared and is_alike and self.dialect not in ("sqlite", "duckdb")
+        is_exact = key.kind == own.kind and key.kind in KEY_KINDS
+        return Link(child, table, own, declared) if is_assured or is_exact else None
 
     def _lookups(self, condition: Tokens) -> Iterator[Block]:
         """The sub-selects whose rows can only count in favour: plain ones after IN or EXISTS, under AND and OR."""

@@ -4,7 +4,7 @@ from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Outline, TableUse, Tokens
 from spanway_adapters.sql.guard.tokens import NOTHING, at, lower, split
-from spanway_adapters.sql.schema import Column, Relation
+from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.ripples import assigned
@@ -102,11 +102,13 @@ def _check_row(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
 
 
 def _check_new_row(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:
-    """MySQL's INSERT can read its own row, where a masked column may hold a value that the engine made up."""
+    """MySQL's INSERT can read its own row, where a masked column may hold its default."""
     outline, masked = rewrite.outline, rewrite.restrictions.masked(relation)
     if any(token.keyword == "select" for token in outline.top):
         return
-    made_up = {loosely(each.name) for each in relation.columns if each.name in masked and _is_computed(each)}
+    made_up = {
+        loosely(each.name) for each in relation.columns if each.name in masked and (each.default or each.reads_row)
+    }
     made_up |= {"_rowid"} if made_up & set(map(loosely, relation.primary_key)) else set()
     first, *rest = outline.top[outline.top.index(target.parts[-1]) + 1 :] or [NOTHING]
     filled = [at(each, 0) for each in split(rest if first.keyword == "set" else first.inside)]
@@ -114,10 +116,6 @@ def _check_new_row(rewrite: Rewrite, target: TableUse, relation: Relation) -> No
         if loosely(token.name) in made_up and token not in filled and token not in outline.declarations:
             message = f"{relation.label}.{token.spelling} is masked, so an INSERT can fill it but not read it."
             raise CallError("denied", message, "If you meant another table's column, write INSERT ... SELECT.")
-
-
-def _is_computed(column: Column) -> bool:
-    return column.reads_row or "(" in (column.default or "")
 
 
 def _indirect(relation: Relation) -> CallError:

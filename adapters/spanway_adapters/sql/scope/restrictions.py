@@ -136,9 +136,9 @@ class Restrictions:
         return next((each for each in stricter if each in kin(relation) or may_draw_on(relation, kin(each))), None)
 
     def _has_rules(self, relation: Relation) -> tuple[bool, bool]:
-        """Whether it has any, and whether the role adds one."""
-        rules = self.stated.on(relation).rules
-        return bool(rules), len(rules) > len(self._of_source.on(relation).rules)
+        """Whether the source gives it one, and whether the role adds one."""
+        given = self._of_source.on(relation).rules
+        return bool(given), len(self.stated.on(relation).rules) > len(given)
 
     @cached_property
     def _of_source(self) -> Stated:

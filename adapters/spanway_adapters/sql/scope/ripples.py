@@ -31,6 +31,8 @@ def check_ripples(rewrite: Rewrite, relation: Relation) -> None:
         message = f"{computed} is computed from a masked column and from one that this write sets."
     elif could_widen(rewrite, relation, outline.verb, changed):
         message = f"A row rule may read {label}, so this write could change which rows the caller sees."
+        hint = f"The operator can declare the foreign key that the rule follows, or list {label} under trusted."
+        raise CallError("denied", message, hint)
     else:
         return
     raise CallError("denied", message, f"The operator can allow it by listing {label} under trusted.")

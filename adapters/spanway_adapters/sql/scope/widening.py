@@ -11,7 +11,7 @@ from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.bindings import Bindings
 from spanway_adapters.sql.scope.comparisons import KEY_KINDS
 from spanway_adapters.sql.scope.names import loosely
-from spanway_adapters.sql.scope.parents import Parents
+from spanway_adapters.sql.scope.parents import Link, Parents
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.rules import Rule
 from spanway_adapters.sql.scope.standins import SYSTEM_COLUMNS
@@ -39,19 +39,26 @@ def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Change
                 # A key does not bind the tables that inherit, so a new parent could be a hidden one's twin.
                 return True
             # Where a rule reads its own table, one row could leave as another comes in, unnoticed by the census.
-            elif uses and (table in kin or not all(map(_parents(rewrite, table, rule).include, uses))):
+            elif uses and (table in kin or not all(map(_parents(rewrite, table, rule).links, uses))):
                 return True
     return False
 
 
-def adopters(rewrite: Rewrite, parent: Relation) -> Iterator[Relation]:
-    """The ruled tables in which a new parent could find rows that point at it. SQLite's keys are often unenforced."""
+def loose_links(rewrite: Rewrite, relation: Relation) -> Iterator[tuple[Relation, Link]]:
+    """Those by which rows may already point at a new row of that table, each after the parent that the rule names."""
     restrictions = rewrite.restrictions
-    kin, enforces = restrictions.lineage.kin(parent), rewrite.grammar.dialect != "sqlite"
-    for table in restrictions.stated.ruled if not restrictions.trusts(parent) else ():
-        uses = [(rule, use) for rule in rewrite.rules(table) for use, read in rule.reads.items() if read in kin]
-        if not all(enforces and _parents(rewrite, table, rule).include(use, declared=True) for rule, use in uses):
-            yield table
+    kin = restrictions.lineage.kin(relation)
+    for table in restrictions.stated.ruled if not restrictions.trusts(relation) else ():
+        for rule in rewrite.rules(table):
+            for use, read in rule.reads.items():
+                links = _parents(rewrite, table, rule).links(use) if read in kin else ()
+                yield from ((read, link) for link in links if not _is_enforced(rewrite, link))
+
+
+def _is_enforced(rewrite: Rewrite, link: Link) -> bool:
+    """A foreign key does not bind the tables that inherit, and most programs write to SQLite with such keys off."""
+    is_inherited = any(each.kind != "partition" for each in rewrite.restrictions.lineage.descendants(link.table))
+    return bool(link.declared and not (link.declared.partial or is_inherited or rewrite.grammar.dialect == "sqlite"))
 
 
 def _parents(rewrite: Rewrite, table: Relation, rule: Rule) -> Parents:

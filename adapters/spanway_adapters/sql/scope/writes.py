@@ -7,6 +7,7 @@ from spanway_adapters.sql.guard.outline import Block, TableUse
 from spanway_adapters.sql.guard.template import Part, Template, joined
 from spanway_adapters.sql.guard.tokens import at, walk
 from spanway_adapters.sql.schema import Relation
+from spanway_adapters.sql.scope.parents import Link
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.references import check_references, check_spellings
 from spanway_adapters.sql.scope.ripples import borders_on_withheld, check_ripples, is_entangled
@@ -19,7 +20,7 @@ from spanway_adapters.sql.scope.visits import (
     may_follow_mask,
     names_one_row,
 )
-from spanway_adapters.sql.scope.widening import adopters
+from spanway_adapters.sql.scope.widening import loose_links
 
 _BY_SUB_SELECT = "Name one table, and reach the others through sub-selects."
 
@@ -32,14 +33,17 @@ def govern_write(rewrite: Rewrite, target: TableUse) -> Template:
     check_ripples(rewrite, relation)
     _forbid_replacing(rewrite, relation)
     census = _hem_in(rewrite, target, relation) if restrictions.on(relation) else None
-    children = tuple(_census(rewrite, each) for each in adopters(rewrite, relation)) if outline.verb == "insert" else ()
-    is_confined = restrictions.on(relation) or children or borders_on_withheld(rewrite, relation)
-    return replace(rewrite.template(), census=census, children=children, confined=relation.label if is_confined else "")
+    links = loose_links(rewrite, relation) if outline.verb == "insert" else ()
+    childless = tuple(dict.fromkeys(_count_childless(rewrite, *each) for each in links))
+    if outline.verb == "insert" and (census or childless):
+        _check_countable(rewrite, relation)
+    confined = restrictions.on(relation) or childless or borders_on_withheld(rewrite, relation)
+    return replace(rewrite.template(), census=census, childless=childless, confined=relation.label if confined else "")
 
 
 def _hem_in(rewrite: Rewrite, target: TableUse, relation: Relation) -> Template | None:
     """Returns the count that shows whether a row was left outside the rule."""
-    outline, rule = rewrite.outline, _rule(rewrite, relation)
+    outline, rule = rewrite.outline, listed((each.parts for each in rewrite.rules(relation)), " AND ")
     _check_form(rewrite, target, relation)
     check_references(rewrite, target, relation)
     if outline.written:
@@ -49,19 +53,17 @@ def _hem_in(rewrite: Rewrite, target: TableUse, relation: Relation) -> Template 
             _narrow(rewrite, outline.written, target, rule, picks_first)
     if not rule or outline.verb == "delete":
         return None
-    if outline.verb == "insert":
-        _check_countable(rewrite, relation)
-    return _census(rewrite, relation)
+    lock = rewrite.fence.census_lock if outline.verb == "update" else ""
+    census = [f"SELECT count(*) FROM {rewrite.restrictions.names.qualified(relation)} WHERE ", *rule, lock]
+    return Template(joined(census))
 
 
-def _rule(rewrite: Rewrite, relation: Relation) -> list[Part]:
-    return listed((each.parts for each in rewrite.rules(relation)), " AND ")
-
-
-def _census(rewrite: Rewrite, relation: Relation) -> Template:
-    start = f"SELECT count(*) FROM {rewrite.restrictions.names.qualified(relation)} WHERE "
-    lock = rewrite.fence.census_lock if rewrite.outline.verb == "update" else ""
-    return Template(joined([start, *_rule(rewrite, relation), lock]))
+def _count_childless(rewrite: Rewrite, parent: Relation, link: Link) -> str:
+    """By the keys alone, so that no claim, clock or other write bears on it. NOT IN could take quadratic time."""
+    table, quoted = rewrite.restrictions.names.qualified, rewrite.grammar.quoted
+    keys = f"SELECT c.{quoted(link.column.name)} FROM {table(link.table)} AS c"
+    every = f"SELECT count(*) FROM {table(parent)}"
+    return f"SELECT ({every}) - ({every} WHERE {quoted(parent.primary_key[0])} IN ({keys}))"
 
 
 def _check_countable(rewrite: Rewrite, relation: Relation) -> None:
@@ -70,7 +72,7 @@ def _check_countable(rewrite: Rewrite, relation: Relation) -> None:
     tables = [relation, *lineage.sources(relation)]
     partitions = [each for table in tables for each in lineage.descendants(table) if each.kind == "partition"]
     if any(each.diverts_inserts for each in (*tables, *partitions)):
-        message = f"The database redirects the new rows of {relation.label}, so they cannot be held to its row rule."
+        message = f"The database redirects the new rows of {relation.label}, so they cannot be held to a row rule."
         raise CallError("denied", message, "Insert into the table that stores them, or ask for a trusted named query.")
 
 

@@ -115,3 +115,10 @@ async def test_a_foreign_key_that_a_null_can_lift_is_not_relied_on(engine, org):
     )
     async with writer(database, BY_DEPT) as client:
         assert (await client.call("db_execute", sql="insert into dept values (2, 3, 1)")).failed == (org == "integer")
+
+
+@pytest.mark.engines("postgresql", "mariadb")
+async def test_a_parent_cannot_take_over_rows_through_a_view(engine):
+    database = engine.create(DOC, DEPT, "create view unit as select * from dept", "insert into doc values (1, 1, 1, 2)")
+    async with writer(database, BY_DEPT, trusted=["unit"]) as client:
+        assert "Write to its table" in (await client.error("db_execute", sql="insert into unit values (2, 3)"))["hint"]

@@ -180,3 +180,28 @@ async def test_a_trusted_partition_takes_no_writes_past_a_roles_rule(engine):
     source["row_rules"] = {"sale": "rep = 3"}
     async with _in_role(database, source, {"row_rules": {"sale_1": "id > 0"}}) as client:
         assert (await client.error("db_execute", sql="delete from sale_1 where id = 1"))["code"] == "denied"
+
+
+@pytest.mark.engines("postgresql", "mysql", "mariadb")
+async def test_the_error_of_a_write_through_a_view_names_no_hidden_table(engine):
+    database = shop(
+        engine,
+        "create table payslip (item integer, foreign key (item) references product (id))",
+        "insert into payslip values (1)",
+        "create view goods as select * from product",
+    )
+    async with governed(database, writes="allow", exclude=["pay*"], trusted=["goods"]) as client:
+        assert "payslip" not in str(await client.error("db_execute", sql="delete from goods where id = 1"))
+        assert await affected(client, "delete from goods where id = 2") == 1
+
+
+@pytest.mark.engines("sqlite", "postgresql")
+@pytest.mark.parametrize("is_ruled", [False, True])
+async def test_the_rule_of_a_view_is_not_widened_through_one_of_its_tables(engine, is_ruled):
+    view = "create view sales as select i.id, c.rep_id from invoice i join customer c on c.id = i.customer_id"
+    rules = (RULES if is_ruled else {"customer": RULES["customer"]}) | {"sales": "rep_id = :employee"}
+    policy = {"row_rules": rules, "exclude": [] if is_ruled else ["invoice"], "trusted": ["sales"]}
+    async with governed(shop(engine, view), writes="allow", **policy) as client:
+        reply = await client.call("db_execute", sql="insert into customer (id, name, rep_id) values (20, 'Ed', 3)")
+        assert ("trusted" in reply.text, reply.failed) == (not is_ruled, not is_ruled)
+        assert await affected(client, "insert into product (id) values (20)") == 1

@@ -11,7 +11,7 @@ from spanway_adapters.sql.scope.names import loosely, may_read
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.standins import ROW_IDS
-from spanway_adapters.sql.scope.widening import Changed, could_widen
+from spanway_adapters.sql.scope.widening import Changed, could_widen, loose_links
 
 
 def check_ripples(rewrite: Rewrite, relation: Relation) -> None:
@@ -46,7 +46,8 @@ def _check_tables_of(rewrite: Rewrite, view: Relation) -> None:
         changed = _changed(rewrite, table, view)
         cascades = (verb != "insert" or rewrite.outline.upserts) and _cascades(rewrite, table, changed)
         is_governed = restrictions.on(table) or restrictions.reaches_round(table)
-        if is_governed or cascades or could_widen(rewrite, table, verb, changed):
+        may_adopt = verb == "insert" and any(loose_links(rewrite, table))
+        if is_governed or cascades or may_adopt or could_widen(rewrite, table, verb, changed):
             message = f"A write through {view.label} could reach data that the policy withholds."
             hint = "Write to its table. The operator can also list that under trusted, and exclude it or govern it."
             raise CallError("denied", message, hint)
@@ -162,6 +163,8 @@ def is_entangled(rewrite: Rewrite, relation: Relation) -> bool:
 def borders_on_withheld(rewrite: Rewrite, relation: Relation) -> bool:
     """The error of a foreign key names the other table, and that of a cascade may quote its row."""
     restrictions = rewrite.restrictions
+    if relation.kind == "view":  # Its rules and triggers may write anywhere.
+        return True
     children = [child for child, _ in _reached(rewrite, relation, None)]
     targets = {key.target for each in (*restrictions.lineage.kin(relation), *children) for key in each.foreign_keys}
     parents = filter(None, map(restrictions.schema.linked.get, targets))

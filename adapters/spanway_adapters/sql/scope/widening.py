@@ -13,6 +13,7 @@ from spanway_adapters.sql.scope.comparisons import KEY_KINDS
 from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.parents import Link, Parents
 from spanway_adapters.sql.scope.reads import Rewrite
+from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.rules import Rule
 from spanway_adapters.sql.scope.standins import SYSTEM_COLUMNS
 from spanway_adapters.sql.scope.terms import lone_name, terms
@@ -27,6 +28,8 @@ def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Change
     kin = restrictions.lineage.kin(relation)
     verb = "update" if rewrite.outline.upserts else verb
     for table in restrictions.stated.ruled:
+        if _joins_to_withheld(restrictions, table, kin):
+            return True
         for rule in rewrite.rules(table):
             if rule.own_function or any(restrictions.lineage.may_draw_on(read, kin) for read in rule.reads.values()):
                 return True
@@ -42,6 +45,13 @@ def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Change
             elif uses and (table in kin or not all(map(_parents(rewrite, table, rule).links, uses))):
                 return True
     return False
+
+
+def _joins_to_withheld(restrictions: Restrictions, view: Relation, kin: Sequence[Relation]) -> bool:
+    """Whether a ruled view draws on these tables, and on one that nothing but the view's rule guards."""
+    tables = [each for each in restrictions.lineage.sources(view) if each.kind != "view"]
+    others = [each for each in tables if each not in kin]
+    return others != tables and not all(map(restrictions.shows, others))
 
 
 def loose_links(rewrite: Rewrite, relation: Relation) -> Iterator[tuple[Relation, Link]]:

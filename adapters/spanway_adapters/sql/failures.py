@@ -59,7 +59,7 @@ def unquoted(error: EngineError) -> CallError:
 def outside_rule(confinement: Confinement) -> CallError:
     """One answer for a broken rule and a broken constraint, since the difference would tell of hidden rows."""
     rule = ", or would leave a row outside its row rule" if confinement.census else ""
-    rule += ", or uses a key at which other rows already point" if confinement.childless else ""
+    rule += ", or brings in rows that already point at its key or that a trigger adds" if confinement.tallies else ""
     return CallError(
         "denied",
         f"The write does not fit the types or constraints of {confinement.table}{rule}. Nothing was changed.",

@@ -58,8 +58,8 @@ class Gate:
         admitted = self._admit(sql, values, claims, author, "write")
         targets = [self._checked_target(parts, author) for parts in admitted.targets]
         census = self._statement(admitted.census, author) if admitted.census else None
-        childless, inserts = tuple(Statement((sql,)) for sql in admitted.childless), admitted.verb == "insert"
-        confinement = Confinement(admitted.confined, census, inserts, childless) if admitted.confined else None
+        tallies, inserts = tuple(Statement((sql,)) for sql in admitted.tallies), admitted.verb == "insert"
+        confinement = Confinement(admitted.confined, census, inserts, tallies) if admitted.confined else None
         counting = self._statement(admitted.counting, author, confinement) if admitted.counting else None
         premise = Premise(self.sight.schema, sql, values, claims) if admitted.open_ended else None
         statement = self._statement(admitted, author, confinement, premise)

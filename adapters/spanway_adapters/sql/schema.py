@@ -74,6 +74,10 @@ class Relation:
     """A write that clashes with a key may do something other than fail, as under SQLite's ON CONFLICT REPLACE."""
     diverts_inserts: bool = False
     """A trigger or a rewrite rule may store a new row where the relation shows it, yet leave it out of the count."""
+    has_triggers: bool = False
+    """Or rewrite rules."""
+    is_fed: bool = False
+    """Some trigger, rewrite rule or function may insert into it."""
     has_policies: bool = False
     """PostgreSQL's own row security is on, and may read other tables."""
     quotes_strings: bool = False

@@ -25,8 +25,8 @@ class Confinement:
     census: "Statement | None"
     """Under a row rule, counts the rows of the table that meet it."""
     inserts: bool
-    childless: tuple["Statement", ...] = ()
-    """Where a rule looks it up, these count the rows at which none points. Each new row must be among them."""
+    tallies: tuple["Statement", ...] = ()
+    """Further counts that must grow by just the rows inserted, as that of the parents at which no row points."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,15 +35,15 @@ async def _attempt(connection: Connection, statements: Sequence[Statement], limi
     confinement = statements[0].confinement
     try:
         census = confinement and confinement.census
-        childless = confinement.childless if confinement else ()
-        if confinement and (census or childless):
+        tallies = confinement.tallies if confinement else ()
+        if confinement and (census or tallies):
             await connection.begin_snapshot(updates=not confinement.inserts)
         else:
             await connection.control("BEGIN")
         if connection.locks_at_begin:
             await confirm()
         before = await _count(connection, census) if census else 0
-        alone = [await _count(connection, each) for each in childless]
+        tallied = [await _count(connection, each) for each in tallies]
         rows, affected = Rows(), 0
         for statement in statements:
             rows = await connection.run(statement, Bounds(limits.rows, limits.result_bytes))
@@ -55,9 +55,10 @@ async def _attempt(connection: Connection, statements: Sequence[Statement], limi
                 raise outside_rule(confinement)
             check_affected(affected if rows.affected >= 0 else None, limits)
         # This comes after the limit, or a write too large to be kept could search for such rows.
-        if confinement and alone != [await _count(connection, each) - affected for each in childless]:
+        added = affected if confinement and confinement.inserts else 0
+        if confinement and tallied != [await _count(connection, each) - added for each in tallies]:
             raise outside_rule(confinement)
-        if confinement and (census or childless) and confinement.inserts and not affected:
+        if confinement and (census or tallies) and confinement.inserts and not affected:
             await _roll_back(connection)  # A trigger may have stored a row that neither count has seen.
         else:
             await _commit(connection)

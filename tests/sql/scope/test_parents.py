@@ -122,3 +122,35 @@ async def test_a_parent_cannot_take_over_rows_through_a_view(engine):
     database = engine.create(DOC, DEPT, "create view unit as select * from dept", "insert into doc values (1, 1, 1, 2)")
     async with writer(database, BY_DEPT, trusted=["unit"]) as client:
         assert "Write to its table" in (await client.error("db_execute", sql="insert into unit values (2, 3)"))["hint"]
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize(
+    ("rule", "allowed"),
+    [
+        ("dept in (select distinct id from dept)", True),
+        ("exists (select 1 from dept d where d.id = doc.dept limit 1)", True),
+        ("dept in (select id from dept limit 1)", False),
+    ],
+)
+async def test_a_lookup_has_several_spellings(engine, rule, allowed):
+    async with writer(engine.create(DOC, DEPT), {"doc": rule}) as client:
+        assert (await client.call("db_execute", sql="insert into dept values (2, 3)")).failed != allowed
+
+
+@pytest.mark.engines("sqlite", "postgresql")
+async def test_a_row_that_a_trigger_adds_does_not_make_up_for_one_that_leaves(engine):
+    copy = 'insert into "dept" select max(id) + 1, 3 from dept'
+    trigger = {
+        "sqlite": [f"create trigger keep after update on DEPT begin {copy}; end"],
+        "postgresql": [
+            f"create function spare() returns void language sql begin atomic {copy}; end",
+            "create function keep() returns trigger language plpgsql as 'begin perform spare(); return new; end'",
+            "create trigger keep after update on dept for each row execute function keep()",
+        ],
+    }
+    database = engine.create(DEPT, "insert into dept values (1, 3)", *trigger[engine.name])
+    async with writer(database, {"dept": "boss = :employee"}) as client:
+        assert "trigger" in (await client.error("db_execute", sql="update dept set boss = 4 where id = 1"))["message"]
+        assert await affected(client, "insert into dept values (5, 3)") == 1
+        assert await rows(client, "select id from dept order by id") == [[1], [5]]

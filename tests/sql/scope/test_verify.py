@@ -128,3 +128,14 @@ async def test_what_only_a_writer_could_get_round_is_reported(engine, writes):
     database = shop(engine, "create unique index one_phone on supplier (phone)")
     findings = await verified(database, POLICY, trusted=["customer"], writes=writes)
     assert {each.subject for each in findings} == ({"invoice", "supplier.phone"} if writes == "allow" else set())
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize(
+    ("narrowed", "warned"), [(["invoice"], ["bills"]), (["bills"], ["invoice"]), (["invoice", "bills"], [])]
+)
+async def test_a_roles_rule_on_only_one_of_a_view_and_its_table_is_reported(engine, narrowed, warned):
+    database = shop(engine, "create view bills as select * from invoice")
+    source = {"row_rules": dict.fromkeys(("invoice", "bills"), "id > 0"), "trusted": ["bills"]}
+    findings = await verified(database, {"row_rules": dict.fromkeys(narrowed, "total > 9")}, **source)
+    assert [each.subject for each in findings] == warned

@@ -14,6 +14,7 @@ from spanway_adapters.sql.statement import Statement
 
 Table = Sequence[Sequence[Any]]
 
+_INTO = re.compile(r"""\binto\b\s*((?:"[^"]*"|`[^`]*`|\[[^]]*]|[^\s("`[])+)""", re.IGNORECASE)
 _CHOICE = re.compile(r"'((?:[^']|'')*)'")
 
 
@@ -45,6 +46,8 @@ class Queries:
     """schema, table, index, SQL that names columns of it"""
     unique_texts: str
     """schema, table, SQL that names columns of a unique index"""
+    triggers: str = ""
+    """schema, table, SQL: for each trigger that could write to its own table, and without a table for what it calls."""
     types: str = ""
     """name, whether a policy leaves it open"""
     fingerprint: str
@@ -82,6 +85,7 @@ class QueriedCatalog(Catalog):
         indexes, types = await fetch(connection, queries.index_texts), await fetch(connection, queries.types)
         uniques = await fetch(connection, queries.unique_texts)
         relations = await asyncio.to_thread(self._completed, outline, columns, keys, parents, indexes, uniques)
+        relations = await asyncio.to_thread(_with_triggers, relations, await fetch(connection, queries.triggers))
         aside = {name: relations.pop(name) for name in {(row[0], row[1]) for row in unreadable}}
         open_types = {name: is_open for name, is_open in types if name}
         return replace(outline, relations=relations, unreadable=aside, types=open_types, complete=True)
@@ -178,6 +182,18 @@ def _with_keys_of_partitions(relations: dict[Name, Relation]) -> dict[Name, Rela
             )
             relations[parent.key] = replace(parent, foreign_keys=tuple(keys))
     return relations
+
+
+def _with_triggers(relations: dict[Name, Relation], triggers: Table) -> dict[Name, Relation]:
+    firing = {(schema, name) for schema, name, _ in triggers}
+    targets = (target for *_, sql in triggers for target in _INTO.findall(sql or ""))
+    fed = {name.strip("\"'`[]").casefold() for target in targets for name in (target, target.rpartition(".")[2])}
+    marks = {key: (key in firing, each.name.casefold() in fed) for key, each in relations.items()}
+    return relations | {
+        key: replace(relations[key], has_triggers=fires, is_fed=is_fed)
+        for key, (fires, is_fed) in marks.items()
+        if fires or is_fed
+    }
 
 
 def _choices(given: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -51,8 +51,8 @@ class Admitted:
     """A change of schema could make it reach what the policy withholds."""
     touches_hidden: bool = False
     """The operator's own SQL may fail on a hidden row, and the error quote it."""
-    childless: tuple[str, ...] = ()
-    """SQL that counts the rows of the target at which no row of some other table points."""
+    tallies: tuple[str, ...] = ()
+    """SQL for further counts, which must grow by just the rows that it inserts."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,7 @@ class Template:
     confined: str = ""
     open_ended: bool = False
     touches_hidden: bool = False
-    childless: tuple[str, ...] = ()
+    tallies: tuple[str, ...] = ()
 
     def fill(self, literals: Mapping[int, str], params: Values, claims: Values) -> Admitted:
         pieces, names, values = [""], [], {}
@@ -85,7 +85,7 @@ class Template:
                     values[name] = value
         counting = self.counting.fill(literals, params, claims) if self.counting else None
         census = self.census.fill(literals, params, claims) if self.census else None
-        verdict = (self.masked, self.confined, self.open_ended, self.touches_hidden, self.childless)
+        verdict = (self.masked, self.confined, self.open_ended, self.touches_hidden, self.tallies)
         return Admitted(tuple(pieces), tuple(names), values, self.verb, self.targets, counting, census, *verdict)
 
 

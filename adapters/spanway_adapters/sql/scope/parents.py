@@ -111,7 +111,8 @@ class Parents:
                 continue
             for block in self.bindings.outline.blocks:
                 selected = block.clauses.get("select", ())
-                is_plain = block.clauses.keys() <= _LOOKUP_CLAUSES and "(" not in [each.keyword for each in selected]
+                clauses = block.clauses.keys() - ({"limit"} if keywords[0] == "exists" else set())
+                is_plain = clauses <= _LOOKUP_CLAUSES and "(" not in [each.keyword for each in selected]
                 if selected and selected[0] in inside and is_plain:
                     yield block
                     yield from self._lookups(block.clauses.get("where", ()))
@@ -119,8 +120,9 @@ class Parents:
     def _equated(self, block: Block) -> Iterator[tuple[Tokens, Tokens]]:
         """Pairs of columns that a sub-select holds equal: by its conditions, or as `other IN (SELECT own ...)`."""
         tokens = self.bindings.outline.tokens
-        if selected := lone_name(block.clauses.get("select", ())):
-            start = tokens.index(selected[0])
+        results = block.clauses.get("select", ())
+        if selected := lone_name([token for token in results if token.keyword != "distinct"]):
+            start = tokens.index(results[0])
             if [at(tokens, start - back).keyword for back in (3, 2, 1)] == ["in", "(", "select"]:
                 is_qualified = at(tokens, start - 5).keyword == "."
                 other = lone_name(tokens[start - 4 - 2 * is_qualified : start - 3])

@@ -131,9 +131,13 @@ class Restrictions:
         """A table whose rows it may hold or show, and which has a rule from a source or role that gave it none."""
         if relation.kind == "virtual table":
             return None
-        kin, may_draw_on, own = self.lineage.kin, self.lineage.may_draw_on, self._has_rules(relation)
-        stricter = (each for each in self.stated.ruled if any(map(gt, self._has_rules(each), own)))
+        kin, may_draw_on = self.lineage.kin, self.lineage.may_draw_on
+        stricter = (each for each in self.stated.ruled if self.outrules(each, relation))
         return next((each for each in stricter if each in kin(relation) or may_draw_on(relation, kin(each))), None)
+
+    def outrules(self, relation: Relation, other: Relation) -> bool:
+        """Whether the source or the role gives it a rule, and the other none."""
+        return any(map(gt, self._has_rules(relation), self._has_rules(other)))
 
     def _has_rules(self, relation: Relation) -> tuple[bool, bool]:
         """Whether the source gives it one, and whether the role adds one."""

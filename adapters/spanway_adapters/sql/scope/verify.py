@@ -79,8 +79,8 @@ def gaps(restrictions: Restrictions) -> Iterator[Finding]:
             yield from (Finding("warning", relation.label, doubt, ("row_rules",)) for doubt in doubts)
     for view in restrictions.stated.ruled:
         for table in filter(restrictions.shows, restrictions.lineage.sources(view)):
-            if table.kind != "view" and not restrictions.on(table).rules and not restrictions.trusts(table):
-                message = f"It has no row rule, so it shows what the rule of the view {view.label} hides of it."
+            if table.kind != "view" and restrictions.outrules(view, table) and not restrictions.trusts(table):
+                message = f"It lacks a row rule of the view {view.label}, so it shows what that hides of it."
                 yield Finding("warning", table.label, f"{message} If that matters, give it one.", ("row_rules",))
     for relation in restrictions.schema.relations.values():
         if restrictions.trusts(relation) and not restrictions.hidden(relation):
@@ -153,7 +153,8 @@ def _is_bounded_by_withheld(rule: Rule, relation: Relation, restrictions: Restri
 
 
 def _through_trust(relation: Relation, restrictions: Restrictions) -> Iterator[Finding]:
-    if relation.kind in ("table", "partition") and (ruled := restrictions.rule_passed_by(relation)):
+    is_meant_to_be_ruled = relation.kind in ("table", "partition") or restrictions.stated.on(relation).rules
+    if is_meant_to_be_ruled and (ruled := restrictions.rule_passed_by(relation)):
         message = f"It is trusted and lacks a row rule of {ruled.label}, so it shows rows which that hides."
         yield Finding("warning", relation.label, f"{message} Give it that rule too.", ("row_rules",))
     for name in sorted({column.name for column in relation.columns} - restrictions.masked(relation)):

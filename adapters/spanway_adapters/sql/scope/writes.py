@@ -34,11 +34,13 @@ def govern_write(rewrite: Rewrite, target: TableUse) -> Template:
     _forbid_replacing(rewrite, relation)
     census = _hem_in(rewrite, target, relation) if restrictions.on(relation) else None
     links = loose_links(rewrite, relation) if outline.verb == "insert" else ()
-    childless = tuple(dict.fromkeys(_count_childless(rewrite, *each) for each in links))
-    if outline.verb == "insert" and (census or childless):
+    tallies = tuple(dict.fromkeys(_count_childless(rewrite, *each) for each in links))
+    if outline.verb == "insert" and (census or tallies):
         _check_countable(rewrite, relation)
-    confined = restrictions.on(relation) or childless or borders_on_withheld(rewrite, relation)
-    return replace(rewrite.template(), census=census, childless=childless, confined=relation.label if confined else "")
+    if (census or tallies) and _may_feed_itself(rewrite, relation):
+        tallies += (f"SELECT count(*) FROM {restrictions.names.qualified(relation)}",)
+    confined = restrictions.on(relation) or tallies or borders_on_withheld(rewrite, relation)
+    return replace(rewrite.template(), census=census, tallies=tallies, confined=relation.label if confined else "")
 
 
 def _hem_in(rewrite: Rewrite, target: TableUse, relation: Relation) -> Template | None:
@@ -64,6 +66,13 @@ def _count_childless(rewrite: Rewrite, parent: Relation, link: Link) -> str:
     keys = f"SELECT c.{quoted(link.column.name)} FROM {table(link.table)} AS c"
     every = f"SELECT count(*) FROM {table(parent)}"
     return f"SELECT ({every}) - ({every} WHERE {quoted(parent.primary_key[0])} IN ({keys}))"
+
+
+def _may_feed_itself(rewrite: Rewrite, relation: Relation) -> bool:
+    """A row that a trigger adds would make up, in any count but that of all rows, for one that should fail it."""
+    lineage = rewrite.restrictions.lineage
+    tables = [each for table in (relation, *lineage.sources(relation)) for each in lineage.kin(table)]
+    return any(each.has_triggers for each in tables) and any(each.is_fed for each in tables)
 
 
 def _check_countable(rewrite: Rewrite, relation: Relation) -> None:

@@ -187,6 +187,14 @@ class PostgresCatalog(QueriedCatalog):
             from {_RELATIONS} join pg_catalog.pg_index i on i.indrelid = c.oid
             where {_OWN_SCHEMA} and (i.indisunique or i.indisexclusion) and not i.indisprimary
         """,
+        triggers=f"""
+            select n.nspname, c.relname, null from {_RELATIONS}
+                where c.oid in (select tgrelid from pg_catalog.pg_trigger where not tgisinternal)
+            union all select n.nspname, c.relname, pg_get_ruledef(r.oid)
+                from {_RELATIONS} join pg_catalog.pg_rewrite r on r.ev_class = c.oid where r.ev_type <> '1'
+            union all select null, null, case when prosrc = '' then pg_get_functiondef(oid) else prosrc end
+                from pg_catalog.pg_proc where oid >= 16384 and prokind <> 'a' and (prosrc = '' or prosrc ~* 'into')
+        """,
         types=_TYPES,
         fingerprint=f"{_VERSIONS} union all {_MEMBERSHIPS}",
         indexes=f"""

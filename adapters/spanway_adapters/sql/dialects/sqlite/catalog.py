@@ -93,6 +93,10 @@ class SqliteCatalog(QueriedCatalog):
             from sqlite_master m cross join pragma_index_list(m.name) i cross join pragma_index_info(i.name) c
             where {_STORED} and i."unique" and i.origin <> 'pk'
         """,
+        triggers="""
+            select 'main', m.name, t.sql from sqlite_master t join sqlite_master m on m.name = t.tbl_name collate nocase
+            where t.type = 'trigger'
+        """,
         # Not schema_version, which a file that takes this one's place may share.
         fingerprint="select group_concat(sql, ';') from sqlite_master",
         indexes="""

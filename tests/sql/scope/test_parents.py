@@ -154,3 +154,26 @@ async def test_a_row_that_a_trigger_adds_does_not_make_up_for_one_that_leaves(en
         assert "trigger" in (await client.error("db_execute", sql="update dept set boss = 4 where id = 1"))["message"]
         assert await affected(client, "insert into dept values (5, 3)") == 1
         assert await rows(client, "select id from dept order by id") == [[1], [5]]
+
+
+@pytest.mark.engines("postgresql", "duckdb")
+async def test_a_column_that_a_rule_renames_is_not_taken_for_the_key(engine):
+    rules = {"doc": "dept in (select d.id from dept d (own, id))"}
+    async with writer(engine.create(DOC, DEPT), rules) as client:
+        assert "trusted" in (await client.error("db_execute", sql="insert into dept values (7, 2)"))["hint"]
+
+
+async def test_a_write_cannot_read_what_it_opens_before_it_is_rolled_back(engine):
+    database = engine.create(DOC, DEPT, "create table staff (id integer primary key, org integer, note integer)")
+    rules = {"staff": "org = :employee", "doc": f"{BY_DEPT['doc']} or org in (select org from staff)"}
+    async with writer(database, rules) as client:
+        for sql in (
+            "insert into dept values (9, 3), (10, (select count(*) from doc))",
+            "update staff set org = 2, note = (select count(*) from doc) where id > 0",
+        ):
+            assert "cannot read doc" in (await client.error("db_execute", sql=sql))["message"]
+        assert await affected(client, "update staff set note = (select count(*) from doc) where id > 0") == 0
+        assert await affected(client, "insert into dept select coalesce(max(id), 0) + 1, 3 from dept") == 1
+    async with writer(database, rules, trusted=["staff"]) as client:
+        sql = "insert into staff values (1, 2, 0), (2, 3, (select count(*) from doc))"
+        assert "cannot read doc" in (await client.error("db_execute", sql=sql))["message"]

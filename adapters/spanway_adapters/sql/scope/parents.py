@@ -58,7 +58,8 @@ class Parents:
         """
         parent = self.bindings.reads[use]
         key = parent.column(parent.primary_key[0]) if len(parent.primary_key) == 1 else None
-        if not key or any(key.name in each.columns for each in parent.foreign_keys):
+        renames = any(each.renames_columns for each in self.bindings.outline.tables)
+        if not key or renames or any(key.name in each.columns for each in parent.foreign_keys):
             return
         for block in (each for each in self._lookups(self.condition) if use in each.tables):
             for own, other in self._equated(block):

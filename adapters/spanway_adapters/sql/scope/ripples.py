@@ -11,10 +11,17 @@ from spanway_adapters.sql.scope.names import loosely, may_read
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.standins import ROW_IDS
-from spanway_adapters.sql.scope.widening import Changed, could_widen, loose_links
+from spanway_adapters.sql.scope.widening import Changed, could_widen, glimpsed, loose_links
 
 
 def check_ripples(rewrite: Rewrite, relation: Relation) -> None:
+    _check_effects(rewrite, relation)
+    if child := glimpsed(rewrite, relation, _changed(rewrite, relation)):
+        message = f"The row rule of {child.label} reads {relation.label}, so this write cannot read {child.label}."
+        raise CallError("denied", message, "Send a query first, and put its results in the write.")
+
+
+def _check_effects(rewrite: Rewrite, relation: Relation) -> None:
     outline, label = rewrite.outline, relation.label
     if rewrite.restrictions.trusts(relation):
         if rewrite.restrictions.rule_passed_by(relation):

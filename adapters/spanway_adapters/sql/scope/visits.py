@@ -144,7 +144,7 @@ def _unsteady(rewrite: Rewrite, target: TableUse) -> list[TableUse]:
         return []
     restrictions, written = rewrite.restrictions, rewrite.relations[target]
     changing = altered(rewrite, written)
-    # Any other UPDATE of what a rule reads has been refused.
+    # Any other UPDATE that bears on the rule of a table that it reads has been refused.
     rules_count = rewrite.outline.verb == "delete" or restrictions.trusts(written)
 
     def is_unsteady(relation: Relation) -> bool:

@@ -47,6 +47,29 @@ def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Change
     return False
 
 
+def glimpsed(rewrite: Rewrite, relation: Relation, changed: Changed) -> Relation | None:
+    """A table that the write reads, and whose rule it could widen until the counts roll it back.
+
+    Some engines show a statement's sub-selects the rows that it has changed so far.
+    """
+    if not _may_widen_meanwhile(rewrite, relation, changed):
+        return None
+    lineage = rewrite.restrictions.lineage
+    kin = [each for table in (relation, *lineage.sources(relation)) for each in lineage.kin(table)]
+    for table in rewrite.replaced.values():
+        for rule in rewrite.rules(table):
+            if rule.own_function or any(each in kin or lineage.may_draw_on(each, kin) for each in rule.reads.values()):
+                return table
+    return None
+
+
+def _may_widen_meanwhile(rewrite: Rewrite, relation: Relation, changed: Changed) -> bool:
+    verb, own = rewrite.outline.verb, rewrite.rules(relation)
+    if verb == "insert":
+        return any(own if rewrite.restrictions.trusts(relation) else loose_links(rewrite, relation))
+    return verb == "update" and (changed is None or bool(changed & _pinned(relation, own)))
+
+
 def _joins_to_withheld(restrictions: Restrictions, view: Relation, kin: Sequence[Relation]) -> bool:
     """Whether a ruled view draws on these tables, and on one that nothing but the view's rule guards."""
     tables = [each for each in restrictions.lineage.sources(view) if each.kind != "view"]

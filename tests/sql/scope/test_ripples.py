@@ -438,3 +438,17 @@ async def test_a_partition_key_cannot_measure_a_masked_one_of_another_level(engi
             "partition key"
             in (await client.error("db_execute", sql="update emp set grade = 1 where id = 1"))["message"]
         )
+
+
+@pytest.mark.engines("mariadb")
+@pytest.mark.parametrize("start", ["row_start", "since"])
+async def test_the_start_of_a_versioned_row_counts_as_changed(engine, start):
+    period = """, since timestamp(6) generated always as row start, till timestamp(6) generated always as row end,
+        period for system_time (since, till)"""
+    table = f"create table pass (id int, note text {period * (start == 'since')}) with system versioning"
+    database, sql = shop(engine, table), "update pass set note = 'x' where id = 1"
+    for test, allowed in ((f"{start} > now() - interval 30 day", False), ("pass.id > 0", True)):
+        rules = {"product": f"exists (select 1 from pass where {test})"}
+        async with governed(database, writes="allow", row_rules=rules) as client:
+            reply = await client.call("db_execute", sql=sql)
+        assert ("trusted" not in reply.text, not reply.failed) == (allowed, allowed)

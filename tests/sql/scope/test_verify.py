@@ -139,3 +139,12 @@ async def test_a_roles_rule_on_only_one_of_a_view_and_its_table_is_reported(engi
     source = {"row_rules": dict.fromkeys(("invoice", "bills"), "id > 0"), "trusted": ["bills"]}
     findings = await verified(database, {"row_rules": dict.fromkeys(narrowed, "total > 9")}, **source)
     assert [each.subject for each in findings] == warned
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize(("narrowed", "warned"), [(["customer"], ["visit"]), (["customer", "visit"], [])])
+async def test_a_sources_rule_on_a_child_does_not_answer_for_a_roles_on_its_parent(engine, narrowed, warned):
+    database = shop(engine, "create table visit (id integer, who integer references customer (id))")
+    source = {"row_rules": dict.fromkeys(("customer", "visit"), "id > 0")}
+    findings = await verified(database, {"row_rules": dict.fromkeys(narrowed, "id < 9")}, **source)
+    assert [each.subject for each in findings] == warned

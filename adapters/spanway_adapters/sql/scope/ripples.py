@@ -1,5 +1,6 @@
 """Refuses a write whose effect would spread past the policy: through a view, a cascade or what a rule reads."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -12,6 +13,10 @@ from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.standins import ROW_IDS
 from spanway_adapters.sql.scope.widening import Changed, could_widen, glimpsed, loose_links
+
+# What any UPDATE changes on MySQL and MariaDB: ON UPDATE columns, and the period of a table that keeps its history.
+_RENEWED = re.compile(r" on update |^row (start|end)$", re.IGNORECASE)
+_IMPLICIT_PERIOD = frozenset({"row_start", "row_end"})
 
 
 def check_ripples(rewrite: Rewrite, relation: Relation) -> None:
@@ -93,7 +98,8 @@ def _changed(rewrite: Rewrite, relation: Relation, through: Relation | None = No
         named = (column.name for column in through.columns if loosely(column.name) in written)
         written = {loosely(own) for name in named for _, own in rewrite.restrictions.lineage.roots(through, name)}
     columns = [column for each in kin for column in each.columns]
-    names = {each.name for each in columns if loosely(each.name) in written or " on update " in (each.default or "")}
+    names = {each.name for each in columns if loosely(each.name) in written or _RENEWED.search(each.default or "")}
+    names |= _IMPLICIT_PERIOD - {loosely(each.name) for each in columns}
     names |= {column.name for each in kin for column in fed(each, names)}
     # A row that moves to another partition is deleted from its own.
     partition_keys = [text for each in kin for index, text in each.index_texts if not index]

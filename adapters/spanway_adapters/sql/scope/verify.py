@@ -170,10 +170,9 @@ def _through_foreign_keys(relation: Relation, restrictions: Restrictions) -> Ite
     for key in relation.foreign_keys:
         if not (target := restrictions.schema.relations.get(key.target)):
             continue
-        if restrictions.on(target).rules and not restrictions.on(relation).rules:
-            message = (
-                f"It has a foreign key to {target.label} and no row rule, so it shows what belongs to hidden rows."
-            )
+        if restrictions.outrules(target, relation) and not restrictions.outrules(relation, target):
+            lack = "no row rule to match that table's" if restrictions.on(relation).rules else "no row rule"
+            message = f"It has a foreign key to {target.label} and {lack}, so it shows what belongs to hidden rows."
             yield Finding("warning", relation.label, f"{message} Give it a rule, or exclude it.", ("row_rules",))
         for own, other in zip(key.columns, key.target_columns, strict=False):
             if other in restrictions.masked(target) and own not in restrictions.masked(relation):

@@ -59,7 +59,8 @@ class Gate:
         targets = [self._checked_target(parts, author) for parts in admitted.targets]
         census = self._statement(admitted.census, author) if admitted.census else None
         tallies, inserts = tuple(Statement((sql,)) for sql in admitted.tallies), admitted.verb == "insert"
-        confinement = Confinement(admitted.confined, census, inserts, tallies) if admitted.confined else None
+        is_ruled = any(each and self.restrictions.on(each).rules for each in targets)
+        confinement = Confinement(admitted.confined, census, inserts, is_ruled, tallies) if admitted.confined else None
         counting = self._statement(admitted.counting, author, confinement) if admitted.counting else None
         premise = Premise(self.sight.schema, sql, values, claims) if admitted.open_ended else None
         statement = self._statement(admitted, author, confinement, premise)

@@ -51,7 +51,7 @@ class ForeignKey:
     cascades_deletes: bool = False
     """Deleting it does."""
     partial: bool = field(default=False, compare=False)
-    """It is that of a partition, and others may lack it."""
+    """It may not hold for all rows: it is switched off, not validated, or that of one partition."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,6 +25,7 @@ class Confinement:
     census: "Statement | None"
     """Under a row rule, counts the rows of the table that meet it."""
     inserts: bool
+    is_ruled: bool = False
     tallies: tuple["Statement", ...] = ()
     """Further counts that must grow by just the rows inserted, as that of the parents at which no row points."""
 

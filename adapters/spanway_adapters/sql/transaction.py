@@ -36,8 +36,9 @@ async def _attempt(connection: Connection, statements: Sequence[Statement], limi
     try:
         census = confinement and confinement.census
         tallies = confinement.tallies if confinement else ()
-        if confinement and (census or tallies):
-            await connection.begin_snapshot(updates=not confinement.inserts)
+        # A DELETE too, or after a wait PostgreSQL would judge a changed row by its parent as that was before.
+        if confinement and (confinement.is_ruled or tallies):
+            await connection.begin_snapshot(updates=bool(census) and not confinement.inserts)
         else:
             await connection.control("BEGIN")
         if connection.locks_at_begin:

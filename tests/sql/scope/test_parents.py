@@ -1,7 +1,11 @@
 """A new row of a table that a rule looks up must bring no other row into view."""
 
+import asyncio
+import contextlib
+
 import pytest
 
+from tests.harness import until
 from tests.sql.scope.shop import affected, governed, rows
 
 DOC = "create table doc (id integer primary key, org integer, root integer, dept integer)"
@@ -177,3 +181,26 @@ async def test_a_write_cannot_read_what_it_opens_before_it_is_rolled_back(engine
     async with writer(database, rules, trusted=["staff"]) as client:
         sql = "insert into staff values (1, 2, 0), (2, 3, (select count(*) from doc))"
         assert "cannot read doc" in (await client.error("db_execute", sql=sql))["message"]
+
+
+@pytest.mark.engines("postgresql")
+@pytest.mark.parametrize("change", ["not valid", "; alter table dept disable trigger all"])
+async def test_a_foreign_key_that_is_not_in_force_is_not_relied_on(engine, change):
+    database = engine.create(DOC, DEPT, f"alter table doc add foreign key (dept) references dept {change}")
+    database.run("set session_replication_role = replica", "insert into doc values (1, 1, 1, 2)")
+    async with writer(database, BY_DEPT) as client:
+        assert "already point" in (await client.error("db_execute", sql="insert into dept values (2, 3)"))["message"]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_delete_that_waits_spares_a_row_that_was_handed_over_meanwhile(engine):
+    database = engine.create(DOC, DEPT, "insert into dept values (2, 3)", "insert into doc values (1, 1, 1, 2)")
+    waiting = "select count(*) from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'"
+    async with writer(database, BY_DEPT) as client:
+        with contextlib.closing(engine.connect(database.name)) as other:
+            other.execute("begin; update dept set boss = 4; update doc set org = 2")
+            call = asyncio.ensure_future(client.call("db_execute", sql="delete from doc where id = 1"))
+            await until(lambda: database.rows(waiting) == [[1]])
+            other.execute("commit")
+        assert (await call).failed
+    assert database.rows("select id from doc") == [[1]]

@@ -35,7 +35,7 @@ _VERSIONS = " union all ".join(
         "pg_inherits": "true",
         "pg_type": "oid >= 16384 and typrelid = 0 and typelem = 0",
         **dict.fromkeys(("pg_constraint", "pg_enum", "pg_operator", "pg_proc", "pg_rewrite"), "oid >= 16384"),
-        "pg_trigger": "not tgisinternal",
+        "pg_trigger": "not tgisinternal or tgenabled <> 'O'",
     }.items()
 )
 # A role that the account joins can bring more columns into view.
@@ -79,6 +79,12 @@ _DIVERTING = f"""
             and c.oid in (select tgrelid from pg_catalog.pg_trigger where tgtype & 7 = 7)
         or c.oid in (select tgrelid from pg_catalog.pg_trigger t join pg_catalog.pg_proc p on p.oid = t.tgfoid
             where tgtype & 7 = 7 and prosrc ~* 'return\\s+null' and prosrc ~* 'insert\\s+into|execute|perform')
+"""
+_UNENFORCED = f"""
+    select n.nspname, c.relname from {_RELATIONS} where c.oid in (
+        select unnest(array[conrelid, pg_partition_root(conrelid)::oid]) from pg_catalog.pg_constraint
+        where contype = 'f' and (not convalidated or current_setting('session_replication_role') = 'replica'
+            or oid in (select tgconstraint from pg_catalog.pg_trigger where tgenabled in ('D', 'R'))))
 """
 _SECURED = f"select n.nspname, c.relname from {_RELATIONS} where c.relrowsecurity"
 # An index on the whole row names none of its columns.
@@ -210,16 +216,19 @@ class PostgresCatalog(QueriedCatalog):
     )
 
     async def schema(self, connection: Connection) -> Schema:
-        schema, diverting = await super().schema(connection), set(map(tuple, await fetch(connection, _DIVERTING)))
-        secured = set(map(tuple, await fetch(connection, _SECURED)))
+        schema = await super().schema(connection)
+        diverting, secured, unenforced = [
+            set(map(tuple, await fetch(connection, sql))) for sql in (_DIVERTING, _SECURED, _UNENFORCED)
+        ]
 
         def marked(relations: Mapping[Name, Relation]) -> Mapping[Name, Relation]:
-            return {
-                key: replace(each, diverts_inserts=key in diverting, has_policies=key in secured)
-                if key in diverting or key in secured
-                else each
-                for key, each in relations.items()
-            }
+            changed = dict(relations)
+            for key in relations.keys() & (diverting | secured):
+                changed[key] = replace(changed[key], diverts_inserts=key in diverting, has_policies=key in secured)
+            for key in relations.keys() & unenforced:
+                keys = tuple(replace(each, partial=True) for each in changed[key].foreign_keys)
+                changed[key] = replace(changed[key], foreign_keys=keys)
+            return changed
 
         return replace(schema, relations=marked(schema.relations), unreadable=marked(schema.unreadable))
 

@@ -73,11 +73,11 @@ class Database:
             await self._watch.look(cheap=_UNNOTICED_SECONDS)
         return self._watch.known is not statement.assumes.schema
 
-    async def _confirm(self, statements: Sequence[Statement], context: Context, writes: bool) -> None:
+    async def _confirm(self, statements: Sequence[Statement], context: Context) -> None:
         """A statement that waited for a migration's lock has run on another schema than it was judged by."""
         if await self.is_outdated(statements[0]):
             gate = await self._tried(await self.gate(context.grant))
-            if not all(gate.upholds(each, writes) for each in statements):
+            if not all(map(gate.upholds, statements)):
                 raise _overtaken()
         await self._check_account(statements[0], context)
 
@@ -135,11 +135,11 @@ class Database:
             rows = await self._run(lambda connection: connection.run(statement, bounds), statement, context, False)
         except HugeValueError:
             return await self.read(statement, replace(bounds, clipped_at_source=True), context)
-        await self._confirm([statement], context, False)
+        await self._confirm([statement], context)
         return rows
 
     async def write(self, statements: Sequence[Statement], context: Context) -> Rows:
-        confirm = partial(self._confirm, statements, context, True)
+        confirm = partial(self._confirm, statements, context)
         work = partial(transact, statements=statements, limits=context.grant.limits, confirm=confirm)
         async with turn(await self.gate(context.grant), context):
             return await self._run(work, statements[0], context, True)
@@ -158,7 +158,7 @@ class Database:
             return await self._pool(context.credential, writes).use(work, patience)
         except EngineError as error:
             if error.fault not in _FAULTS_OF_A_SERVER:
-                await self._confirm([statement], context, writes)
+                await self._confirm([statement], context)
             if error.fault in ("no table", "no column"):
                 await self._catch_up(statement, context.grant)
             elif statement.confinement and error.fault not in ("login", "unreachable"):

@@ -45,7 +45,7 @@ class Gate:
         if self._unguarded(author):
             return Statement.own(sql, values)
         admitted = self._admit(sql, values, claims, author, "read")
-        premise = Premise(self.sight.schema, sql, values, claims) if admitted.open_ended else None
+        premise = Premise(self.sight.schema, sql, values, claims, "read") if admitted.open_ended else None
         return self._statement(admitted, author, assumes=premise)
 
     def explain(self, sql: str, values: Values, claims: Claims) -> Statement:
@@ -61,21 +61,24 @@ class Gate:
         tallies, inserts = tuple(Statement((sql,)) for sql in admitted.tallies), admitted.verb == "insert"
         is_ruled = any(each and self.restrictions.on(each).rules for each in targets)
         confinement = Confinement(admitted.confined, census, inserts, is_ruled, tallies) if admitted.confined else None
-        counting = self._statement(admitted.counting, author, confinement) if admitted.counting else None
-        premise = Premise(self.sight.schema, sql, values, claims) if admitted.open_ended else None
+        premise = Premise(self.sight.schema, sql, values, claims, "write") if admitted.open_ended else None
         statement = self._statement(admitted, author, confinement, premise)
+        counting = _count_for(statement, admitted.counting) if admitted.counting else None
         return Write(replace(statement, through_view=any(each and each.kind == "view" for each in targets)), counting)
 
     def obstacle(self, sql: str, writes: bool) -> CallError | None:
         """Why the policy refuses a named query, whatever its arguments and its caller's claims."""
         return self._scope.obstacle(sql, "write" if writes else "read") if self.sight.restricted else None
 
-    def upholds(self, statement: Statement, writes: bool) -> bool:
+    def upholds(self, statement: Statement) -> bool:
         """Whether it would come out of this gate as it came out of an earlier one."""
         if (premise := statement.assumes) is None:
             return True
         request = (premise.sql, premise.values, premise.claims)
-        return statement == (self.write(*request).statement if writes else self.read(*request))
+        if premise.part == "read":
+            return statement == self.read(*request)
+        write = self.write(*request)
+        return statement == (write.statement if premise.part == "write" else write.counting)
 
     def _unguarded(self, author: Author) -> bool:
         """The guard knows only the standard's grammar of other engines, and SQLAlchemy writes their own."""
@@ -116,3 +119,9 @@ class Gate:
         governed = self.sight.restricted
         verdict = (admitted.masked, confinement, assumes, governed, governed and author == "trusted")
         return Statement(admitted.pieces, admitted.names, admitted.values, *verdict, admitted.touches_hidden)
+
+
+def _count_for(write: Statement, count: Admitted) -> Statement:
+    """It reads what the write reads, so all that holds for the write's errors and schema holds for it."""
+    premise = write.assumes and replace(write.assumes, part="count")
+    return replace(write, pieces=count.pieces, names=count.names, values=count.values, assumes=premise)

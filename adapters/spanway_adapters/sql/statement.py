@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from spanway_adapters.sql.schema import Schema
 
@@ -38,6 +38,8 @@ class Premise:
     sql: str
     values: Values
     claims: Values
+    part: Literal["read", "write", "count"]
+    """A count is that of the rows which `sql` would change."""
 
 
 @dataclass(frozen=True, slots=True)

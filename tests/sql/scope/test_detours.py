@@ -1,6 +1,7 @@
 """The database's own views, types, casts and formulas are no way round a policy."""
 
 import pytest
+from mcp_types import ElicitResult
 
 from spanway.errors import ConfigError
 from tests.sql.scope.generator import TRAPS
@@ -308,6 +309,19 @@ async def test_the_operators_sql_does_not_quote_the_hidden_row_that_it_fails_on(
     async with governed(shop(engine, table if "memo" in rules["totals"] else view), row_rules=rules) as client:
         assert "withholds" in (await client.error("db_query", sql="select * from totals"))["message"]
         assert "nme" in (await client.error("db_query", sql="select nme from totals"))["message"]
+
+
+@pytest.mark.engines("postgresql", "duckdb")
+async def test_the_count_for_an_approval_does_not_quote_a_hidden_row_either(engine):
+    async def decline(context, params):
+        return ElicitResult(action="decline")
+
+    database = shop(engine, "create view paid as select id, cast(person as integer) n from payroll")
+    sql = "delete from product where id in (select id from paid where n > 0)"
+    async with governed(
+        database, person=decline, writes="confirm", row_rules={"paid": "id > 1 or n > 0"}, trusted=["paid"]
+    ) as client:
+        assert "withholds" in (await client.error("db_execute", sql=sql))["message"]
 
 
 _FAILING = {

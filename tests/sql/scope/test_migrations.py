@@ -5,6 +5,7 @@ import json
 from contextlib import closing
 
 import pytest
+from mcp_types import ElicitResult
 
 from spanway.errors import ConfigError
 from spanway_adapters.sql.watch import SchemaWatch
@@ -84,6 +85,22 @@ async def test_a_read_that_waits_for_a_migration_is_judged_again(engine, sql):
         reply = await _behind(_ADD_PHONE, database, client, "db_query", sql)
         assert reply.error["code"] == "unavailable"
         assert "canary" not in reply.text
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_count_that_waits_for_a_migration_is_judged_again(engine):
+    database, asked = shop(engine), []
+
+    async def decline(context, params):
+        asked.append(params.message)
+        return ElicitResult(action="decline")
+
+    async with governed(database, person=decline, writes="confirm") as client:
+        await _behind(_ADD_PHONE, database, client, "db_execute", "delete from product where phone like 'c%'")
+        assert not asked
+        unrelated = "lock table product; create table shelf (id integer)"
+        await _behind(unrelated, database, client, "db_execute", "delete from product where id = 1")
+        assert "It would change 1 row." in asked[0]
 
 
 @pytest.mark.engines("postgresql", "sqlite")

@@ -23,12 +23,15 @@ async def verify(loaded: Loaded, adapter: Adapter[Any], inventory: Inventory) ->
         if name in role.sources:
             policies["roles", role_name, "sources", name] = role.sources[name]
     findings: list[Finding] = []
+    of_source: list[Finding] = []
     for at, policy in policies.items():
         try:
             found = [*_verify_globs(policy, inventory), *await adapter.verify(policy)]
             if at[0] == "sources":
                 _verify_tools(settings, inventory.operations)
+                of_source = found
             else:
+                found = [one for one in found if one not in of_source]
                 found += _verify_narrowing(settings, policy)
         except ConfigError as error:
             raise loaded.origin.locate(error, *at) from None

@@ -159,12 +159,12 @@ class Database:
         except EngineError as error:
             if error.fault not in _FAULTS_OF_A_SERVER:
                 await self._confirm([statement], context)
-            if error.fault in ("no table", "no column"):
+            if lacks_name := error.fault in ("no table", "no column"):
                 await self._catch_up(statement, context.grant)
-            elif statement.confinement and error.fault not in ("login", "unreachable"):
+            was_sent = error.fault not in ("login", "unreachable")
+            if statement.confinement and was_sent and (error.may_quote_a_row or not lacks_name):
                 raise withheld(error, statement.confinement) from None
-            quotes_hidden = statement.touches_hidden and error.fault in ("bad value", "other")
-            if quotes_hidden or (statement.exempt and error.fault not in ("login", "unreachable")):
+            if (statement.touches_hidden and error.may_quote_a_row) or (statement.exempt and was_sent):
                 raise unquoted(error) from None
             sight = (await self.gate(context.grant)).sight
             raise with_masks(explained(error, self.dialect, sight, statement.text), statement.masked) from None

@@ -331,7 +331,12 @@ _FAILING = {
         "'a' = any(memo::text[])",
         "cast('0' || memo as integer) = 1",
         "now() at time zone memo < now()",
+        "to_tsvector(left(memo, 6)::regconfig, 'a') = ''",
+        "left(memo, 6)::regclass is null",
+        "replace(memo, ' ', '.')::regclass is null",
+        "memo::regtype is null",
     ],
+    "mysql": ["json_extract('{}', memo) is null"],
     "duckdb": [
         "'a' = any(memo::varchar[])",
         "memo = current_date",
@@ -358,6 +363,15 @@ async def test_a_rule_does_not_quote_the_row_that_it_fails_on(engine):
         async with governed(database, row_rules={"invoice": rule}) as client:
             assert "withholds" in (await client.call("db_query", sql="select * from invoice")).text, rule
             assert "withholds" not in (await client.call("db_query", sql="select abs(1, 2) from invoice")).text
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_write_does_not_take_a_hidden_value_for_a_missing_table(engine):
+    policy = {"row_rules": {"v": "not is_stale"}, "trusted": ["v", "invoice"], "writes": "allow"}
+    view = "create view v as select id, total, left(memo, 6)::regclass is null as is_stale from invoice where id = 5"
+    async with governed(shop(engine, view), **policy) as client:
+        assert "does not fit" in (await client.error("db_execute", sql="delete from v where id = 5"))["message"]
+        assert "nme" in (await client.error("db_execute", sql="delete from v where nme = 1"))["message"]
 
 
 @pytest.mark.engines("postgresql", "duckdb")

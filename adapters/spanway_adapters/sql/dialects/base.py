@@ -38,6 +38,8 @@ class EngineError(Exception):
         self.hint = hint
         self.detail = detail
         """More from the engine, which may quote a row or the plan."""
+        self.may_quote_a_row = fault in ("bad value", "other")
+        """Whether its message may come of the data, and not of the statement's text alone."""
 
 
 class RestartError(Exception):

@@ -52,7 +52,7 @@ _FAULTS: dict[int, Fault] = {
     **dict.fromkeys((1317, 1969, 3024), "timeout"),
     **dict.fromkeys((1044, 1142, 1143, 1227, 1290, 1370, 1792), "denied"),
     **dict.fromkeys((1052, 1111, 1136, 1191, 1222, 3105), "malformed"),
-    **dict.fromkeys((1210, 1265, 1364, 1366, 1525, 1644, 3819), "bad value"),
+    **dict.fromkeys((1139, 1210, 1265, 1364, 1366, 1525, 1644, 3143, 3819), "bad value"),
 }
 _FAULTS_BY_STATE: dict[str, Fault] = {"42": "malformed", **dict.fromkeys(("21", "22", "23"), "bad value")}
 _INCOMPLETE_ROLLBACK = 1196

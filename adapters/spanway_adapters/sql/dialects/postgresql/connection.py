@@ -261,11 +261,14 @@ def _translated(failure: PGresult) -> EngineError:
     message = field(DiagnosticField.MESSAGE_PRIMARY) or failure.get_error_message()
     missing = _MISSING.match(message)
     fault = _FAULTS.get(state) or _FAULTS.get(state[:2], "other")
-    # A function that parses a value reports a syntax error too, but at no place in the statement.
-    return EngineError(
-        "bad value" if state == "42601" and not field(DiagnosticField.STATEMENT_POSITION) else fault,
+    # A function that parses a value or looks it up reports such faults too, but at no place in the statement.
+    is_placed = bool(field(DiagnosticField.STATEMENT_POSITION)) and not field(DiagnosticField.CONTEXT)
+    error = EngineError(
+        "bad value" if state == "42601" and not is_placed else fault,
         message,
         name=missing[1] if missing else "",
         hint=_HINTS.get(state) or field(DiagnosticField.MESSAGE_HINT),
         detail=field(DiagnosticField.MESSAGE_DETAIL),
     )
+    error.may_quote_a_row |= fault not in ("lost", "busy", "timeout") and not is_placed
+    return error

@@ -117,7 +117,7 @@ class SqliteConnection(BlockingConnection):
             except sqlite3.Error as error:
                 failure = _translated(error)
             if failure.fault == "malformed" and statement.governed and self._compiles(sql, parameters):
-                failure.fault = "bad value"
+                failure = EngineError("bad value", failure.message)
             if failure.fault != "busy" or self._cancelled or time.monotonic() > give_up:
                 raise failure
             time.sleep(0.005)

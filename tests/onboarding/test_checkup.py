@@ -50,11 +50,11 @@ async def test_personal_data_that_some_role_would_see_is_named(shop, narrowing, 
     assert ("customer.email" in warnings.get("masks", "")) == warned
 
 
-async def test_what_holds_for_a_source_is_not_repeated_for_each_role(shop):
+def test_what_holds_for_a_source_is_not_repeated_for_each_role(shop):
     source = {"database": "shop.db", "row_rules": {"customer": "id = 1"}}
     config = {"sources": {"db": source}, "roles": {"desk": {"sources": {"db": {"exclude": ["product"]}}}}}
-    found = await check_up(loading.from_mapping(config, shop), lambda _: None)
-    assert sum("foreign key to customer" in remark.message for remark in found) == 1
+    (shop / "roles.yaml").write_text(json.dumps(config, indent=1))
+    assert cli("check", "--config", shop / "roles.yaml").stdout.count("foreign key to customer") == 1
 
 
 async def test_a_list_that_is_too_long_for_common_clients_is_a_warning(tmp_path, many):

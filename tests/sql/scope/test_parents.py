@@ -204,3 +204,38 @@ async def test_a_delete_that_waits_spares_a_row_that_was_handed_over_meanwhile(e
             other.execute("commit")
         assert (await call).failed
     assert database.rows("select id from doc") == [[1]]
+
+
+_BY_TEAM = {"doc": "dept in (select t.id from team t where t.dept_id in (select id from dept where boss = :employee))"}
+
+
+@pytest.mark.parametrize(
+    ("rules", "policy"),
+    [
+        (BY_DEPT, {"mask": {"columns": ["doc.dept"]}}),
+        (BY_DEPT, {"mask": {"columns": ["dept.id"]}}),
+        (_BY_TEAM, {"mask": {"columns": ["doc.dept"]}}),
+        (_BY_TEAM, {"exclude": ["team"]}),
+    ],
+)
+async def test_rows_that_come_and_go_with_a_parent_do_not_show_a_withheld_link(engine, rules, policy):
+    database = engine.create(DOC, DEPT, "create table team (id integer primary key, dept_id integer)")
+    writes = ("insert into dept values (1, 3)", "delete from dept where boss = 3")
+    async with writer(database, rules) as client:
+        assert [await affected(client, sql) for sql in writes] == [1, 1]
+    async with governed(database, row_rules=rules, writes="allow", **{"mask": {}, "exclude": [], **policy}) as client:
+        for sql in writes:
+            assert "declare the foreign key" in (await client.error("db_execute", sql=sql))["hint"]
+
+
+async def test_a_foreign_key_keeps_a_masked_link_from_showing(engine):
+    linked = "create table doc (id integer primary key, dept integer, foreign key (dept) references dept (id))"
+    database = engine.create(DEPT, linked, "insert into dept values (1, 3)", "insert into doc values (1, 1)")
+    async with governed(
+        database, mask={"columns": ["doc.dept"]}, exclude=[], row_rules=BY_DEPT, writes="allow"
+    ) as client:
+        assert await affected(client, "insert into dept values (2, 3)") == 1
+        assert await affected(client, "delete from dept where id = 2") == 1
+        if engine.name == "sqlite":
+            sql = "delete from dept where id = 1 returning (select count(*) from doc)"
+            assert "cannot read doc" in (await client.error("db_execute", sql=sql))["message"]

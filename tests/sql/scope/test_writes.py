@@ -349,6 +349,15 @@ async def test_a_name_cannot_be_disguised_by_a_letter_that_the_engine_folds(engi
             assert (await client.error("db_execute", sql=sql))["code"] == "denied"
 
 
+@pytest.mark.engines("mysql", "mariadb")
+async def test_an_insert_cannot_read_a_masked_default_as_the_row_id(engine):
+    table = "create table card (phone int not null unique default (floor(rand() * 1000)), note int)"
+    async with governed(shop(engine, table), writes="allow") as client:
+        assert (
+            "masked" in (await client.error("db_execute", sql="insert into card values (default, _rowid)"))["message"]
+        )
+
+
 @pytest.mark.engines("duckdb")
 async def test_a_row_id_cannot_be_reached_without_its_name(engine):
     async with governed(shop(engine), writes="allow") as client:

@@ -50,6 +50,12 @@ class Parents:
         found = [links for links in self._candidates(use) if all(map(holds, links))] if use not in above else []
         return max(found, key=lambda links: all(link.declared for link in links), default=())
 
+    def chain(self, use: TableUse, above: Sequence[TableUse] = ()) -> Iterator[tuple[Relation, Link]]:
+        """Each step from that parent down to the ruled table, after the table that it points at."""
+        for link in self.links(use, above):
+            yield self.bindings.reads[use], link
+            yield from self.chain(link.use, (*above, use)) if link.use else ()
+
     def _candidates(self, use: TableUse) -> Iterator[Sequence[Link]]:
         """For each name that is held equal to its key, what that may stand for.
 

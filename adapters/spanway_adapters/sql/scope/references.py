@@ -109,7 +109,7 @@ def _check_new_row(rewrite: Rewrite, target: TableUse, relation: Relation) -> No
     made_up = {
         loosely(each.name) for each in relation.columns if each.name in masked and (each.default or each.reads_row)
     }
-    made_up |= {"_rowid"} if made_up & set(map(loosely, relation.primary_key)) else set()
+    made_up |= {"_rowid"} if made_up else set()  # It stands for the primary key, or else for a unique one.
     first, *rest = outline.top[outline.top.index(target.parts[-1]) + 1 :] or [NOTHING]
     filled = [at(each, 0) for each in split(rest if first.keyword == "set" else first.inside)]
     for token in outline.tokens:

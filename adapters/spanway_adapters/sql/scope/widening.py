@@ -44,15 +44,15 @@ def could_widen(rewrite: Rewrite, relation: Relation, verb: str, changed: Change
             # Where a rule reads its own table, one row could leave as another comes in, unnoticed by the census.
             elif uses and (table in kin or not all(map(_parents(rewrite, table, rule).links, uses))):
                 return True
-    return False
+    return verb != "update" and not all(_is_declared(restrictions, link) for link in _veiled_links(rewrite, relation))
 
 
 def glimpsed(rewrite: Rewrite, relation: Relation, changed: Changed) -> Relation | None:
-    """A table that the write reads, and whose rule it could widen until the counts roll it back.
+    """A table that the write reads, and whose visible rows it could change until it is rolled back.
 
     Some engines show a statement's sub-selects the rows that it has changed so far.
     """
-    if not _may_widen_meanwhile(rewrite, relation, changed):
+    if not _may_shift_meanwhile(rewrite, relation, changed):
         return None
     lineage = rewrite.restrictions.lineage
     kin = [each for table in (relation, *lineage.sources(relation)) for each in lineage.kin(table)]
@@ -63,11 +63,13 @@ def glimpsed(rewrite: Rewrite, relation: Relation, changed: Changed) -> Relation
     return None
 
 
-def _may_widen_meanwhile(rewrite: Rewrite, relation: Relation, changed: Changed) -> bool:
+def _may_shift_meanwhile(rewrite: Rewrite, relation: Relation, changed: Changed) -> bool:
     verb, own = rewrite.outline.verb, rewrite.rules(relation)
     if verb == "insert":
         return any(own if rewrite.restrictions.trusts(relation) else loose_links(rewrite, relation))
-    return verb == "update" and (changed is None or bool(changed & _pinned(relation, own)))
+    if verb == "delete":
+        return not all(_is_enforced(rewrite, link) for link in _veiled_links(rewrite, relation))
+    return changed is None or bool(changed & _pinned(relation, own))
 
 
 def _joins_to_withheld(restrictions: Restrictions, view: Relation, kin: Sequence[Relation]) -> bool:
@@ -79,19 +81,42 @@ def _joins_to_withheld(restrictions: Restrictions, view: Relation, kin: Sequence
 
 def loose_links(rewrite: Rewrite, relation: Relation) -> Iterator[tuple[Relation, Link]]:
     """Those by which rows may already point at a new row of that table, each after the parent that the rule names."""
+    for parents, use in _lookups(rewrite, relation):
+        loose = (link for link in parents.links(use) if not _is_enforced(rewrite, link))
+        yield from ((parents.bindings.reads[use], link) for link in loose)
+
+
+def _veiled_links(rewrite: Rewrite, relation: Relation) -> Iterator[Link]:
+    """Those to that table that lead on through withheld data, which shows when rows come and go with their parent."""
+    masked, hidden = rewrite.restrictions.masked, rewrite.restrictions.hidden
+    for parents, use in _lookups(rewrite, relation):
+        if any(
+            parent.primary_key[0] in masked(parent)
+            or link.column.name in masked(link.table)
+            or (link.use and hidden(link.table))
+            for parent, link in parents.chain(use)
+        ):
+            yield from parents.links(use)
+
+
+def _lookups(rewrite: Rewrite, relation: Relation) -> Iterator[tuple[Parents, TableUse]]:
+    """Each place where a rule reads that table, unless it is trusted."""
     restrictions = rewrite.restrictions
     kin = restrictions.lineage.kin(relation)
     for table in restrictions.stated.ruled if not restrictions.trusts(relation) else ():
         for rule in rewrite.rules(table):
-            for use, read in rule.reads.items():
-                links = _parents(rewrite, table, rule).links(use) if read in kin else ()
-                yield from ((read, link) for link in links if not _is_enforced(rewrite, link))
+            yield from ((_parents(rewrite, table, rule), use) for use, read in rule.reads.items() if read in kin)
+
+
+def _is_declared(restrictions: Restrictions, link: Link) -> bool:
+    """A foreign key does not bind the tables that inherit."""
+    is_inherited = any(each.kind != "partition" for each in restrictions.lineage.descendants(link.table))
+    return bool(link.declared and not (link.declared.partial or is_inherited))
 
 
 def _is_enforced(rewrite: Rewrite, link: Link) -> bool:
-    """A foreign key does not bind the tables that inherit, and most programs write to SQLite with such keys off."""
-    is_inherited = any(each.kind != "partition" for each in rewrite.restrictions.lineage.descendants(link.table))
-    return bool(link.declared and not (link.declared.partial or is_inherited or rewrite.grammar.dialect == "sqlite"))
+    """SQLite checks foreign keys only at the end of a statement, and most programs write to it with them off."""
+    return _is_declared(rewrite.restrictions, link) and rewrite.grammar.dialect != "sqlite"
 
 
 def _parents(rewrite: Rewrite, table: Relation, rule: Rule) -> Parents:

@@ -211,6 +211,11 @@ def test_a_cast_or_a_slice_is_no_placeholder(engine):
     assert Guard(engine).read("select :a::text, b[low:high], b[1:n] from t", {"a": 1}).names == ("a",)
 
 
+def test_sub_selects_may_nest_as_deep_as_brackets():
+    sql = "select 1 " + "limit (select 1 " * 30 + ")" * 30
+    assert Guard("postgresql").read(sql).pieces == (sql,)
+
+
 def test_another_engines_own_syntax_is_parsed_where_sqlglot_knows_it():
     assert Guard("mssql").read("select top 5 * from t").pieces == ("select top 5 * from t",)
 
@@ -230,7 +235,6 @@ def test_a_write_comes_with_a_count_of_its_rows():
         "select " + "case when " * 5000 + "a" + " then 1 end" * 5000,
         "select " + "array[" * 30 + "1" + "]" * 30,
         "select 1 from a" + " join a" * 40,
-        "select 1 " + "limit (select 1 " * 30 + ")" * 30,
     ],
     ids=lambda sql: sql[:24],
 )

@@ -21,8 +21,11 @@ def starts_clause(tokens: Tokens, position: int, current: str) -> bool:
             return after[0] == "by" and before[2] != "for"
         case "window":
             return after[1:] == ["as", "("]
+        case "union":  # Also a type of DuckDB.
+            return before[2] != "::" and before[1:] != ["::", "setof"]
         case "on":
-            return after[:2] == ["duplicate", "key"] or (after[0] == "conflict" and after[1] in ("(", "do", "on"))
+            is_conflict = after[0] == "conflict" and (after[1] in ("(", "do") or after[1:] == ["on", "constraint"])
+            return is_conflict or after[:2] == ["duplicate", "key"]
     return True
 
 

@@ -2,11 +2,12 @@
 
 import contextlib
 import random
+import re
 
 import pytest
 
 from tests.sql.scope.generator import COUNT, Generator
-from tests.sql.scope.shop import RULES, crowded_shop, governed, rows
+from tests.sql.scope.shop import COLUMNS, RULES, crowded_shop, governed, rows, shop
 
 pytestmark = pytest.mark.timeout(300 + COUNT // 5)
 TABLES = ["customer", "invoice", "supplier", "product"]
@@ -77,6 +78,21 @@ async def test_rows_are_those_of_a_copy_without_the_hidden_ones(engine):
         for _ in range(COUNT // 4):
             sql = generator.query()
             assert await rows(client, sql, n=5) == await rows(plain, sql, n=5), sql
+
+
+def _squeezed(sql, quote):
+    """With each table, alias and column in quotes, and no space beside a quote."""
+    names = "|".join({*COLUMNS, *(name for table in COLUMNS.values() for name in table), "c", "label", r"t\d+"})
+    return re.sub(rf"('[^']*')| ?\b({names})\b ?", lambda found: found[1] or f"{quote}{found[2]}{quote}", sql).replace(
+        quote * 2, f"{quote} {quote}"
+    )
+
+
+async def test_no_answer_depends_on_the_spaces_around_a_name(engine):
+    generator, quote = Generator(17, TABLES), "`" if engine.name in ("mysql", "mariadb") else '"'
+    async with governed(shop(engine)) as client:
+        for sql in (generator.query() for _ in range(COUNT // 4)):
+            assert await rows(client, _squeezed(sql, quote), n=5) == await rows(client, sql, n=5), sql
 
 
 _LINKED = [f"create table {name} (id integer primary key, x integer, y integer, rep integer)" for name in "abc"]

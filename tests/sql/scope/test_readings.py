@@ -44,3 +44,58 @@ def test_the_second_reading_finds_a_table_that_the_first_overlooks(monkeypatch, 
     monkeypatch.setattr(reader, "starts_clause", lambda *_: True)
     with pytest.raises(CallError, match="may or may not be a table"):
         Guard("duckdb", declared=["hex"]).read(sql)
+
+
+async def test_a_renamed_cte_does_not_fuse_with_its_neighbours(engine):
+    sql = "with x as (select 1) select email from`x`as from (customer)"
+    if engine.name in ("postgresql", "duckdb"):
+        sql = 'with text as (select 1) select email from"text"$$ from customer --$$'
+    async with governed(shop(engine)) as client:
+        reply = await client.call("db_query", sql=sql)
+    assert reply.failed
+    assert "canary" not in reply.blocks[0].text
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_renamed_cte_does_not_turn_a_string_into_a_condition(engine):
+    database = shop(engine)
+    sql = 'with text as (select 1) update invoice set memo = (select 1 from"text"$$) where true --$$) where id = 1'
+    async with governed(database, writes="allow") as client:
+        assert (await client.call("db_execute", sql=sql)).failed
+    assert database.rows("select memo from invoice where id = 5") == [["canary memo"]]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_column_without_its_schema_does_not_fuse_into_the_target(engine):
+    sql = """update supplier as xcustomer
+        set name = (select coalesce(x"public".customer.phone, '') from customer where id = 1) where id = 1"""
+    async with governed(shop(engine), writes="allow") as client:
+        assert (await client.call("db_execute", sql=sql)).failed
+        assert await rows(client, "select name from supplier where id = 1") == [["Acme"]]
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_keyword_stays_a_name_without_its_schema(engine):
+    database = shop(engine, 'create table "order" as select id, phone from supplier')
+    async with governed(database) as client:
+        assert await rows(client, "select max(public.order.phone) from public.order") == [["***"]]
+
+
+@pytest.mark.engines("sqlite")
+async def test_two_quoted_names_stay_two_in_the_condition_of_a_write(engine):
+    sql = 'update invoice set total = 1 where id in (select[id]"key"from[product]"p")'
+    async with governed(shop(engine), writes="allow") as client:
+        assert await affected(client, sql) == 2
+
+
+async def test_a_statement_needs_no_space_beside_a_quoted_name(engine):
+    quote = "`" if engine.name in ("mysql", "mariadb") else '"'
+    statements = {
+        'with"c"as(select 1 as"n")select"n"from"c"where"n"=1': [[1]],
+        'select"p"."id"from product"p"where"id"=7': [[7]],
+        'select"country",count(*)from"customer"where"id"<4 group by"country"order by"country"limit 1': [["SE", 1]],
+        'select(select max("email")from"customer")from"product"where"id"=1': [["***"]],
+    }
+    async with governed(shop(engine)) as client:
+        for sql, wanted in statements.items():
+            assert await rows(client, sql.replace('"', quote)) == wanted, sql

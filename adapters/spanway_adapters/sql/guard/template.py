@@ -1,7 +1,7 @@
 """The caller's text, edited in place, with gaps for its literals and values."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,8 @@ from spanway_adapters.sql.guard.outline import Outline, Tokens
 from spanway_adapters.sql.guard.tokens import Token, at, split
 
 Values = Mapping[str, Any]
+
+_STANDS_APART = frozenset("(), \t\n\r\f")
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +121,12 @@ def joined(parts: Iterable[Part]) -> tuple[Part, ...]:
     return tuple(merged)
 
 
+def _may_fuse(left: Part, right: Part) -> bool:
+    """A literal may end or start with anything, and so may a value where a driver writes it into the text."""
+    end, start = left[-1] if isinstance(left, str) else "", right[0] if isinstance(right, str) else ""
+    return _STANDS_APART.isdisjoint((end, start)) and end + start not in ('".', "`.")
+
+
 @dataclass
 class Editor:
     """Collects changes by token. Whatever is not changed comes out as it was written."""
@@ -144,11 +152,9 @@ class Editor:
         }
         for position, token in enumerate(self.outline.tokens):
             if token.kind == "placeholder":
-                # The spaces keep a value from fusing with its neighbours where a driver writes it into the text.
                 bare = at(self.outline.tokens, position - 1).keyword == "in"
-                left = "(" if bare else "" if token.gap else " "
-                right = ")" if bare else "" if at(self.outline.tokens, position + 1).gap else " "
-                self.instead[token.index] = [left, self.slot(token, bare or token in listed), right]
+                value = self.slot(token, bare or token in listed)
+                self.instead[token.index] = ["(", value, ")"] if bare else [value]
 
     def replace(self, tokens: Tokens, parts: Iterable[Part]) -> None:
         self.instead |= {index: [] for index in range(tokens[0].index, tokens[-1].last + 1)}
@@ -165,14 +171,32 @@ class Editor:
             self._lead = ["WITH ", *ctes, " "]
 
     def text(self, tokens: Tokens) -> list[Part]:
-        """A run of tokens with the changes made so far."""
+        """A run of tokens with the changes made so far.
+
+        Each change is kept apart from its neighbours. Or `from"x"as` could become one word once `x` is renamed, and
+        the engine would read another statement than we did.
+        """
         parts: list[Part] = []
+        follows_change = False
+        for run, is_change in self._runs(tokens):
+            written = [part for part in run if part != ""]
+            if parts and written and (is_change or follows_change) and _may_fuse(parts[-1], written[0]):
+                parts.append(" ")
+            parts += written
+            follows_change = is_change or (follows_change and not written)
+        return parts
+
+    def _runs(self, tokens: Tokens) -> Iterator[tuple[Sequence[Part], bool]]:
+        """What is to be written, in order, and whether it is a change. A deletion is an empty change."""
         for index in range(tokens[0].index, tokens[-1].last + 1) if tokens else ():
             if token := self._by_index.get(index):
                 own: Part = index if token.kind == "string" or not token.text else token.text
-                parts += [token.gap] if parts else []
-                parts += [*self.before.get(index, ()), *self.instead.get(index, [own]), *self.after.get(index, ())]
-        return parts
+                yield [token.gap if token is not tokens[0] else ""], False
+                if before := self.before.get(index):
+                    yield before, True
+                yield self.instead.get(index, [own]), index in self.instead
+                if after := self.after.get(index):
+                    yield after, True
 
     def template(self) -> Template:
         outline = self.outline

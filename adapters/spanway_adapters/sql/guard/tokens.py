@@ -174,6 +174,8 @@ def _interpret(token: Token, previous: Token, grammar: Grammar) -> None:
         if token.text == "." and not token.gap and previous.keyword in grammar.clauses | {"join", "on", "using", "as"}:
             raise not_understood(f"at {previous.text + '.'!r}", "Quote a name that is also a keyword.")
     elif token.kind in ("word", "quoted"):
+        if token.kind == previous.kind == "quoted":  # SQLite's [a]"b" would be one name once both are in backticks.
+            token.gap = token.gap or " "
         token.name = token.spelling if token.kind == "quoted" and grammar.keeps_case else lower(token.spelling)
         if grammar.name_bytes:
             token.name = token.name.encode()[: grammar.name_bytes].decode(errors="ignore")

@@ -155,7 +155,8 @@ class Rewrite:
         for use in self.outline.tables:
             if use.cte:
                 takes_alias = not use.alias and not (use.prefix and use.prefix.keyword in ("table", "in"))
-                self.editor.replace(use.parts, [given[use.cte] + (f" {use.handle.text}" if takes_alias else "")])
+                alias = f" {use.handle.text}" if self.grammar is GENERIC else f" AS {self._handle(use)}"
+                self.editor.replace(use.parts, [given[use.cte] + (alias if takes_alias else "")])
 
     def _handle(self, use: TableUse) -> str:
         return self.grammar.quoted(use.handle.exact)
@@ -179,7 +180,7 @@ class Rewrite:
         if any(self.relations.get(use) is not meant for use in namesakes):
             message = f"Under this policy {meant.label} cannot be told from its namesake by its schema."
             raise CallError("denied", message, "Give each of them an alias.")
-        self.editor.replace(table, [table[-1].text])
+        self.editor.replace(table, [self.grammar.quoted(table[-1].exact)])
 
     def _replace(self, use: TableUse, relation: Relation) -> None:
         if use.partition or (at(use.hints, 0).keyword == "tablesample" and self.grammar.dialect == "postgres"):

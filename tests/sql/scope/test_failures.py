@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sql.scope.shop import governed
+from tests.sql.scope.shop import governed, rows, shop
 
 RULE = {"staff": "exists (select 1 from team where team.id = staff.team)"}
 
@@ -46,3 +46,12 @@ async def test_a_join_does_not_make_an_oid_of_a_hidden_number(engine):
 async def test_a_hidden_row_does_not_trip_the_limit_on_a_values_length(engine):
     sql = "select id, id from staff where (id = 2 and pay > {} and (name in (:p, 'a', 'b') or id = 0)) or id = -1"
     await assert_hides_pay(staff(engine), sql, p="x" * 4_000_000)
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_function_that_reports_no_memory_fails_only_its_call(engine):
+    database = shop(engine, "create virtual table help using fts5(body)", "insert into help values ('how to')")
+    async with governed(database) as client:
+        reply = await client.call("db_query", sql="select snippet(help, 1, '', '', '', 9) from help")
+        assert reply.failed
+        assert await rows(client, "select * from help") == [["how to"]]

@@ -116,6 +116,8 @@ class SqliteConnection(BlockingConnection):
                 return self._attempt(sql, parameters, bounds)
             except sqlite3.Error as error:
                 failure = _translated(error)
+            except MemoryError:  # The driver's form of SQLITE_NOMEM, which some functions give for a bad argument.
+                failure = EngineError("bad value", "SQLite reported that it ran out of memory.")
             if failure.fault == "malformed" and statement.governed and self._compiles(sql, parameters):
                 failure = EngineError("bad value", failure.message)
             if failure.fault != "busy" or self._cancelled or time.monotonic() > give_up:

@@ -1,5 +1,7 @@
 """A table that the guard overlooked would be read without its policy."""
 
+import contextlib
+
 import pytest
 
 from spanway.errors import CallError
@@ -99,3 +101,34 @@ async def test_a_statement_needs_no_space_beside_a_quoted_name(engine):
     async with governed(shop(engine)) as client:
         for sql, wanted in statements.items():
             assert await rows(client, sql.replace('"', quote)) == wanted, sql
+
+
+@pytest.mark.engines("duckdb")
+@pytest.mark.parametrize("odd", [r"""E'\'"'""", '$$$"$$'])
+async def test_an_odd_quote_does_not_turn_a_name_into_a_masked_one(engine, odd):
+    database = shop(engine, """create table pal as select 1 as id, 'n' as name, 'canary' as "home   phone" """)
+    async with governed(database, writes="allow", mask={"columns": ["pal.home*"]}) as client:
+        reply = await client.call("db_execute", sql=f'update pal set name = {odd} || "home\u200bphone" where id = 1')
+        assert reply.failed
+        assert await rows(client, "select name from pal") == [["n"]]
+
+
+@pytest.mark.engines("duckdb")
+async def test_an_odd_quote_does_not_change_a_string_in_a_rule(engine):
+    database = shop(engine, "update product set name = 'top\xa0canary' where id = 7")
+    async with governed(database, row_rules={"product": "name <> 'top\xa0canary'"}) as client:
+        assert await rows(client, "select count(*) from product") == [[3]]
+        assert "U+00A0" in (await client.call("db_query", sql=r"select E'\'', name from product")).text
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_name_that_only_a_narrow_encoding_can_hold_stays_masked(engine):
+    name, database = "\xe9" * 40, engine.create()
+    with contextlib.closing(engine.connect("postgres")) as admin:
+        admin.execute(f"drop database {database.name}")
+        admin.execute(f"create database {database.name} encoding 'LATIN1' locale 'C' template template0")
+    database.run(f"create table pal as select 1 as id, 'n' as name, 'canary' as {name}")
+    policy = {"mask": {"columns": [f"pal.{name}"]}, "row_rules": {}, "exclude": []}
+    async with governed(database, writes="allow", **policy) as client:
+        assert (await client.call("db_execute", sql=f"update pal set name = {name} where id = 1")).failed
+        assert await rows(client, "select * from pal") == [[1, "n", "***"]]

@@ -3,7 +3,7 @@
 from spanway.errors import CallError
 from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Outline, TableUse, Tokens
-from spanway_adapters.sql.guard.tokens import NOTHING, at, lower, split
+from spanway_adapters.sql.guard.tokens import NOTHING, Token, at, lower, split
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.names import loosely
 from spanway_adapters.sql.scope.reads import Rewrite
@@ -23,12 +23,20 @@ def check_spellings(rewrite: Rewrite) -> None:
     if dialect == "duckdb" and any(token.keyword in ("pivot", "unpivot") for token in tokens):
         message = "Under this policy a write cannot hold PIVOT or UNPIVOT, where a string can stand for a name."
         raise CallError("denied", message, "Use GROUP BY with FILTER, or UNION ALL.")
+    if odd := next((each for each in tokens if not each.name.isascii() and _is_cut(each)), None):
+        message = f"Under this policy a write cannot use a name as long as {odd.spelling}."
+        raise CallError("denied", message, "Shorten an alias. For a column, ask for a trusted named query.")
     if dialect == "mysql":  # It takes some letters beyond ASCII for others, and not always in the same way.
         known = {lower(column.name) for relation in rewrite.relations.values() for column in relation.columns}
         tables = {part.name for use in rewrite.relations for part in use.parts}
         if odd := next((each for each in tokens if not each.name.isascii() and each.name not in known | tables), None):
             message = f"Under this policy a write cannot use the name {odd.spelling}."
             raise CallError("denied", message, "Spell a column as describe_table does, and write an alias in ASCII.")
+
+
+def _is_cut(name: Token) -> bool:
+    """PostgreSQL counts a name's bytes in the database's own encoding, where more of it may fit."""
+    return len(name.name) < len(name.spelling)
 
 
 def check_references(rewrite: Rewrite, target: TableUse, relation: Relation) -> None:

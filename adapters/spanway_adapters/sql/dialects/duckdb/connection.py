@@ -36,6 +36,8 @@ _FAULTS: tuple[tuple[type[Exception] | tuple[type[Exception], ...], Fault], ...]
     ((duckdb.BinderException,), "mistyped"),
     ((duckdb.ProgrammingError, duckdb.DataError, duckdb.IntegrityError, duckdb.NotSupportedError), "bad value"),
 )
+_ODD_SPACE = re.compile(r"[\xa0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]")
+_ODD_QUOTE = re.compile(r"\\'|\$(?![0-9])[\w\x80-\U0010ffff]*+\$")
 _BAD_COMMIT = re.compile(r"""Failed to commit(?![^'"]*conflict)""", re.IGNORECASE)
 _NO_TABLE = re.compile(r'Table with name "?(.*?)"? does not exist')
 _NO_COLUMN = re.compile(r'(?:Referenced(?: update)? column|have a column (?:named|with name)) "?([^"\s]+)')
@@ -65,6 +67,7 @@ class DuckDbConnection(BlockingConnection):
     def _run(self, statement: Statement, bounds: Bounds) -> Rows:
         numbers = {name: f"${at}" for at, name in enumerate(dict.fromkeys(statement.names), 1)}
         sql = statement.joined(numbers[name] for name in statement.names)
+        _check_spaces(sql)
         parameters = [_bindable(statement.values[name]) for name in numbers]
         try:
             parsed = self._driver.extract_statements(sql)
@@ -119,6 +122,16 @@ class DuckDbConnection(BlockingConnection):
 
     def _close(self) -> None:
         self._driver.close()
+
+
+def _check_spaces(sql: str) -> None:
+    """DuckDB first makes such spaces plain outside quotes, and can lose track of where those are.
+
+    It would then change a name that the guard has checked, or a string in a row rule.
+    """
+    if not sql.isascii() and (space := _ODD_SPACE.search(sql)) and _ODD_QUOTE.search(sql):
+        message = f"DuckDB can misread U+{ord(space[0]):04X} in a statement that also holds \\' or a $$ quote."
+        raise EngineError("malformed", message, hint="Give those texts in params, or quote them with plain quotes.")
 
 
 def _bindable(value: Any) -> Any:

@@ -416,3 +416,28 @@ async def test_a_hidden_table_named_like_a_type_and_a_masked_default_do_not_show
     async with governed(database, exclude=["character"]) as client:
         assert await rows(client, "select 1::character varying") == [["1"]]
         assert "default *** masked" in (await client.call("db_describe_table", table="supplier")).text
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize(
+    ("table", "policy"),
+    [
+        ("note", {"mask": {"columns": ["note.body"]}}),
+        ("titles", {"exclude": ["note"], "trusted": ["titles"]}),
+        ("product", {"exclude": ["note"], "row_rules": {"product": "id in (select rowid from note)"}}),
+    ],
+)
+async def test_a_full_text_function_cannot_take_the_cursor_of_a_governed_table(engine, table, policy):
+    database = shop(
+        engine,
+        "create virtual table note using fts5(title, body)",
+        "insert into note values ('a', 'canary')",
+        "create view titles as select title from note",
+        "create virtual table help using fts5(page unindexed, body)",
+        "insert into help values (1, 'how to')",
+    )
+    async with governed(database, **policy) as client:
+        reply = await client.call("db_query", sql=f"select highlight(h.page, 1, '', '') from {table} cross join help h")
+        assert f"highlight() cannot be used in one statement with {table}" in reply.text
+        search = "select highlight(help, 1, '<', '>') from help, customer where help match 'how' and customer.id = 1"
+        assert await rows(client, search) == [["<how> to"]]

@@ -1,14 +1,18 @@
 """Refuses the ways to governed data that do not pass through a table's name: functions, variables and types."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 from spanway.errors import CallError
+from spanway_adapters.sql.guard.grammars import words
 from spanway_adapters.sql.guard.outline import Outline
 from spanway_adapters.sql.guard.routines import Reach, Use
 from spanway_adapters.sql.schema import Relation
 from spanway_adapters.sql.scope.casts import check_types
 from spanway_adapters.sql.scope.restrictions import Restrictions
+from spanway_adapters.sql.scope.rules import Rule
+
+_TAKE_A_CURSOR = words("bm25 highlight matchinfo offsets snippet")
 
 
 def check_detours(outline: Outline, functions: Iterable[Use], restrictions: Restrictions) -> None:
@@ -32,6 +36,22 @@ def check_detours(outline: Outline, functions: Iterable[Use], restrictions: Rest
         raise CallError("denied", f"Under this policy {name}() cannot stand for a table.", hint)
     if dialect == "postgres":
         check_types(outline, restrictions)
+
+
+def check_cursors(
+    relations: Iterable[Relation],
+    functions: Iterable[Use],
+    restrictions: Restrictions,
+    rules: Callable[[Relation], Sequence[Rule]],
+) -> None:
+    """SQLite's full-text functions take a cursor by its number, so they can read any that the statement has open."""
+    function = next((each for each in functions if each.labels[0] in _TAKE_A_CURSOR), None)
+    for relation in filter(restrictions.on, relations) if function else ():
+        read = [relation, *(each for rule in rules(relation) for each in rule.reads.values())]
+        read += [source for each in read for source in restrictions.lineage.sources(each)]
+        if any(each.kind == "virtual table" or restrictions.lineage.is_opaque(each) for each in read):
+            message = f"Under this policy {function} cannot be used in one statement with {relation.label}."
+            raise CallError("denied", message, "Leave it out, or search in a query of its own.")
 
 
 def check_plan(relations: Iterable[Relation], functions: Iterable[Use], restrictions: Restrictions) -> None:

@@ -14,7 +14,7 @@ from spanway_adapters.sql.guard.tokens import Shape, scan
 from spanway_adapters.sql.schema import Name, Relation
 from spanway_adapters.sql.scope.captures import check_aliases, check_views
 from spanway_adapters.sql.scope.constants import Constants
-from spanway_adapters.sql.scope.detours import check_detours, check_plan
+from spanway_adapters.sql.scope.detours import check_cursors, check_detours, check_plan
 from spanway_adapters.sql.scope.reads import Rewrite
 from spanway_adapters.sql.scope.restrictions import Restrictions
 from spanway_adapters.sql.scope.rules import Rule, compile_rule
@@ -69,6 +69,7 @@ class Scope:
         if self.restrictions.guard.grammar.dialect == "sqlite":
             check_aliases(outline, constants.truths)
             check_views(rewrite.replaced.values(), self.restrictions.lineage)
+            check_cursors(relations.values(), functions, self.restrictions, self.rules)
         if purpose == "explain":
             check_plan(relations.values(), functions, self.restrictions)
         rewrite.govern_reads()

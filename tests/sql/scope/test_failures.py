@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sql.scope.shop import governed, rows, shop
+from tests.sql.scope.shop import affected, crowded_shop, governed, rows, shop
 
 RULE = {"staff": "exists (select 1 from team where team.id = staff.team)"}
 
@@ -55,3 +55,11 @@ async def test_a_function_that_reports_no_memory_fails_only_its_call(engine):
         reply = await client.call("db_query", sql="select snippet(help, 1, '', '', '', 9) from help")
         assert reply.failed
         assert await rows(client, "select * from help") == [["how to"]]
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_the_condition_of_a_write_is_not_tried_on_the_table_that_its_rule_reads(engine):
+    database = crowded_shop(engine, 1)
+    database.run("insert into customer (id, name, rep_id) values (9001, 'has no invoice', 3)")
+    async with governed(database, writes="allow") as client:
+        assert await affected(client, "delete from invoice where exp(1000 * (customer_id = 9001)) > 1") == 0

@@ -461,3 +461,29 @@ async def test_an_insert_cannot_copy_a_masked_constant(engine):
     async with governed(shop(engine, table), writes="allow") as client:
         assert "masked" in (await client.error("db_execute", sql="insert into card (note) values (phone)"))["message"]
         assert await affected(client, "insert into card (phone, note) values ('1', 'a')") == 1
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_an_insert_cannot_rank_a_row_of_its_target(engine):
+    database = shop(engine, "create fulltext index by_phone on supplier (phone)")
+    rank = "(select match(supplier.phone) against('can*' in boolean mode) from product limit 1)"
+    async with governed(database, writes="allow") as client:
+        for values in (f"(id, name) values (9, {rank})", f"set id = 9, name = {rank}"):
+            assert "cannot use MATCH" in (await client.call("db_execute", sql=f"insert into supplier {values}")).text
+
+
+@pytest.mark.engines("mysql", "mariadb")
+async def test_a_write_leaves_the_sessions_random_numbers_alone(engine):
+    more = ["create index mixed on customer (name, email)", "update customer set country = null where id = 5"]
+    rules = {"customer": "rep_id = :employee or country = 'XX'"}
+    top = 2**30 - 1
+
+    async def draw():
+        await affected(client, "update invoice set memo = cast(round(rand() * :top) as signed) where id = 1", top=top)
+        return int((await rows(client, "select memo from invoice where id = 1"))[0][0])
+
+    async with governed(shop(engine, *more), writes="allow", row_rules=rules) as client:
+        first, second = await draw(), await draw()
+        assert await affected(client, "update customer set name = upper(name) where id in (5, 6)") == 0
+        # The engine's generator: each number follows from the two before it.
+        assert await draw() == (3 * second + second + (second - 3 * first) + 33) % top

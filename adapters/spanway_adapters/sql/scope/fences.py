@@ -128,7 +128,7 @@ _MYSQL = Fence(
     index_veto=" IGNORE INDEX ({})",
     reads_own_changes=True,
     chains_assignments=True,
-    last_of_all=" AND RAND() < 2",
+    last_of_all=" AND RAND(0) < 2",  # Without a seed it would step the session's generator, which a caller can read.
     census_lock=" FOR UPDATE",
     write_queue="caller",  # One write locks the hidden rows that it scans, and another could find out which.
 )

@@ -45,6 +45,8 @@ def check_references(rewrite: Rewrite, target: TableUse, relation: Relation) -> 
         _check_qualifiers(rewrite, target, relation)
         _check_row(rewrite, target, relation)
     elif rewrite.grammar.dialect == "mysql":
+        # MariaDB would rank the row that the session read last.
+        _check_storage([token for token in rewrite.outline.tokens if token.keyword == "match"], relation)
         _check_new_row(rewrite, target, relation)
     else:
         _check_storage(_filled(rewrite.outline), relation)

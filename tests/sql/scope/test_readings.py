@@ -121,14 +121,37 @@ async def test_an_odd_quote_does_not_change_a_string_in_a_rule(engine):
         assert "U+00A0" in (await client.call("db_query", sql=r"select E'\'', name from product")).text
 
 
+@pytest.fixture
+def in_latin1(engine):
+    """The server reuses its databases, so this one gets its usual encoding back."""
+    database = engine.create()
+
+    def remake(options):
+        with contextlib.closing(engine.connect("postgres")) as admin:
+            admin.execute(f"drop database {database.name} with (force)")
+            admin.execute(f"create database {database.name} {options}")
+
+    remake("encoding 'LATIN1' locale 'C' template template0")
+    yield database
+    remake("")
+
+
 @pytest.mark.engines("postgresql")
-async def test_a_name_that_only_a_narrow_encoding_can_hold_stays_masked(engine):
-    name, database = "\xe9" * 40, engine.create()
-    with contextlib.closing(engine.connect("postgres")) as admin:
-        admin.execute(f"drop database {database.name}")
-        admin.execute(f"create database {database.name} encoding 'LATIN1' locale 'C' template template0")
+async def test_a_name_that_only_a_narrow_encoding_can_hold_stays_masked(engine, in_latin1):
+    name, database = "\xe9" * 40, in_latin1
     database.run(f"create table pal as select 1 as id, 'n' as name, 'canary' as {name}")
     policy = {"mask": {"columns": [f"pal.{name}"]}, "row_rules": {}, "exclude": []}
     async with governed(database, writes="allow", **policy) as client:
         assert (await client.call("db_execute", sql=f"update pal set name = {name} where id = 1")).failed
         assert await rows(client, "select * from pal") == [[1, "n", "***"]]
+
+
+@pytest.mark.engines("mysql", "mariadb")
+@pytest.mark.parametrize("name", ["2024_01", "0X1F", "0B1", "pay.2024", "pay.1e5", "pay.0x1f", "pay.2fa"])
+async def test_a_column_that_looks_like_a_number_stays_masked(engine, name):
+    column = name.removeprefix("pay.")
+    database = shop(engine, f"create table pay as select 1 as id, 'no note' as note, 'canary' as `{column}`")
+    async with governed(database, writes="allow", mask={"columns": [f"pay.{column}"]}) as client:
+        for change in (f"note = concat({name})", f"{name} = 'other'"):
+            assert "is masked" in (await client.call("db_execute", sql=f"update pay set {change} where id = 1")).text
+        assert await rows(client, f"select note, {name}, .5e0+1.e0, 0x41+0 from pay") == [["no note", "***", 1.5, 65]]

@@ -12,6 +12,11 @@ _LETTER = rf"[^{_NEVER}]"
 _WORD = rf"{_INITIAL}{_LETTER}*+"
 _DIGITS = r"[0-9]++(?:_[0-9]++)*+"
 _NUMBER = rf"(?>0[xX][0-9a-fA-F]+|0b[01]+|(?:{_DIGITS}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)(?!{_LETTER}|\.)"
+# To MySQL `2024_01` and `0X1F` are names, and so is whatever follows a name and a dot, as in `t.2024`.
+_MYSQL_NUMBER = (
+    rf"(?<!{_LETTER}|`)(?<!{_LETTER}\.)"
+    rf"(?>0x[0-9a-fA-F]+|0b[01]+|(?:[0-9]++(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)(?!{_LETTER}|\.)"
+)
 _FLAT_COMMENT = r"/\*(?s:.*?)\*/"
 _C_OPERATORS = "->> -> || << >> <= >= <> != - + * / % < > = & | ~"
 _PLACEHOLDER = rf":{_INITIAL}[^{_NEVER}$]*+"
@@ -164,9 +169,10 @@ MYSQL = Grammar(
     lexicon=_lexer(
         comment=rf"(?:#|--(?![^\x00-\x20]))[^\n]*+|(?!/\*M?!){_FLAT_COMMENT}",
         string="|".join(_quoted(quote, escapes=True) for quote in "'\""),
-        word=rf"{_WORD}|[0-9]++(?![eE]){_WORD}",
+        number=_MYSQL_NUMBER,
+        word=rf"{_WORD}|[0-9]++(?![eE]){_WORD}|(?<={_LETTER}\.)[0-9]{_LETTER}*+",
         quoted=_quoted("`"),
-        symbol=rf"[(),;]|\.(?![0-9])|@@(?=[A-Za-z])|{_one_of(f'<=> && {_C_OPERATORS} ^ !')}",
+        symbol=rf"[(),;]|\.(?![0-9])|(?<={_LETTER})\.|@@(?=[A-Za-z])|{_one_of(f'<=> && {_C_OPERATORS} ^ !')}",
     ),
     quote="`",
     table_prefixes=words("lateral"),

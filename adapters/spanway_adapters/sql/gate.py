@@ -101,9 +101,11 @@ class Gate:
             raise self.sight.no_table(name)
         owners = [schema.relations[parent].kind for parent in target.parents if parent in schema.relations]
         if "virtual table" in owners or (self.dialect.name == "postgresql" and name.startswith("pg_")):
-            raise CallError("denied", f"{name} may be one of the engine's own tables.", "Write to your own tables.")
+            raise CallError(
+                "denied", f"{target.label} may be one of the engine's own tables.", "Write to your own tables."
+            )
         if target.kind == "virtual table" and author != "trusted" and not self.restrictions.trusts(target):
-            message = f"{name} is a virtual table, and an INSERT can be a command to empty one."
+            message = f"{target.label} is a virtual table, and an INSERT can be a command to empty one."
             raise CallError("denied", message, "The operator can allow writes by listing it under trusted.")
         if not target.transactional:
             raise CallError(

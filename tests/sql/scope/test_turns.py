@@ -36,3 +36,18 @@ async def test_a_callers_write_cannot_try_which_rows_its_other_write_has_locked(
         assert await affected(client, "delete from task where id = 1") == 1
         assert await rows(client, "select count(*) from log") == [[1]]
         await slow
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_hidden_namesake_does_not_let_one_write_make_up_for_another(engine):
+    tables = [f"create table {schema}.task (id integer primary key, author integer)" for schema in ("public", "api")]
+    database = engine.create("create schema api", *tables)
+    database.run(f"alter database {database.name} set search_path = public, api")
+    policy = {"mask": {}, "exclude": [], "include": ["api.*"], "row_rules": {"api.task": "author = :employee"}}
+    async with governed(database, writes="allow", **policy) as client:
+        slow = asyncio.create_task(client.call("db_execute", sql="insert into task select 1, 4 from pg_sleep(1)"))
+        while not (slow.done() or database.rows("select 1 from pg_stat_activity where wait_event = 'PgSleep'")):
+            await asyncio.sleep(0.01)
+        assert await affected(client, "insert into task values (2, 3)") == 1
+        assert (await slow).failed
+    assert database.rows("select id from api.task") == [[2]]

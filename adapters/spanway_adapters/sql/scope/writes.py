@@ -40,7 +40,9 @@ def govern_write(rewrite: Rewrite, target: TableUse) -> Template:
     if (census or tallies) and _may_feed_itself(rewrite, relation):
         tallies += (f"SELECT count(*) FROM {restrictions.names.qualified(relation)}",)
     confined = restrictions.on(relation) or tallies or borders_on_withheld(rewrite, relation)
-    return replace(rewrite.template(), census=census, tallies=tallies, confined=relation.label if confined else "")
+    # In full, as it is sent: by itself its name may first mean a hidden table.
+    template = replace(rewrite.template(), targets=(tuple(filter(None, relation.key)),))
+    return replace(template, census=census, tallies=tallies, confined=relation.label if confined else "")
 
 
 def _hem_in(rewrite: Rewrite, target: TableUse, relation: Relation) -> Template | None:

@@ -6,7 +6,8 @@ from functools import cached_property
 
 # A name may hold anything beyond ASCII, but for the spaces that DuckDB skips and the others would take into it.
 # The classes say what is left out, because wide ranges take long to compile.
-_NEVER = r"\x00-#%-/:-@\[-^`{-\xa0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff"
+ODD_SPACES = r"\xa0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff"
+_NEVER = r"\x00-#%-/:-@\[-^`{-\x9f" + ODD_SPACES
 _INITIAL = rf"[^{_NEVER}$0-9]"
 _LETTER = rf"[^{_NEVER}]"
 _WORD = rf"{_INITIAL}{_LETTER}*+"

@@ -151,7 +151,7 @@ def _narrow(rewrite: Rewrite, block: Block, target: TableUse, rule: list[Part], 
             before, after = [*case, "coalesce(("], "), NULL) END"
         else:
             before, after = [*picked, " AND ", *case, "("], ") END"
-    rewrite.editor.before[condition[0].index] += [" ", *before]
+    rewrite.editor.before[condition[0].index] += before
     rewrite.editor.after[condition[-1].last].append(after)
 
 

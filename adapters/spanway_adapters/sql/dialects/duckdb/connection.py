@@ -11,6 +11,7 @@ from spanway import exactjson
 from spanway_adapters.sql.dialects.base import EngineError, Fault
 from spanway_adapters.sql.dialects.blocking import BlockingConnection
 from spanway_adapters.sql.dialects.duckdb.values import fetched, reader_for
+from spanway_adapters.sql.guard.grammars import ODD_SPACES
 from spanway_adapters.sql.rows import Bounds, Collector, Rows
 from spanway_adapters.sql.statement import Statement
 from spanway_adapters.sql.values import fixed_point, unrounded
@@ -36,7 +37,7 @@ _FAULTS: tuple[tuple[type[Exception] | tuple[type[Exception], ...], Fault], ...]
     ((duckdb.BinderException,), "mistyped"),
     ((duckdb.ProgrammingError, duckdb.DataError, duckdb.IntegrityError, duckdb.NotSupportedError), "bad value"),
 )
-_ODD_SPACE = re.compile(r"[\xa0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]")
+_ODD_SPACE = re.compile(f"[{ODD_SPACES}]")
 _ODD_QUOTE = re.compile(r"\\'|\$(?![0-9])[\w\x80-\U0010ffff]*+\$")
 _BAD_COMMIT = re.compile(r"""Failed to commit(?![^'"]*conflict)""", re.IGNORECASE)
 _NO_TABLE = re.compile(r'Table with name "?(.*?)"? does not exist')

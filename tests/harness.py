@@ -22,11 +22,14 @@ import httpx2
 from mcp import Client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp_types import ElicitResult
 
 from spanway.config import loading
 from spanway.deployment import Deployment
 from spanway.policy.grants import Caller
 from spanway.protocol.server import BridgeServer
+
+DECLINE = ElicitResult(action="decline")
 
 SPANWAY = [sys.executable, "-m", "spanway"]
 
@@ -178,6 +181,17 @@ def _wait_for(server):
 def cli(*arguments, env=None, cwd=None, input=""):
     command, env = [*SPANWAY, *map(str, arguments)], {**os.environ, **(env or {})}
     return subprocess.run(command, capture_output=True, text=True, env=env, cwd=cwd, input=input, timeout=120)
+
+
+def person(answer, asked=None):
+    """Gives that answer to each request for an approval, and adds its message to `asked`."""
+
+    async def respond(context, params):
+        if asked is not None:
+            asked.append(params.message)
+        return answer
+
+    return respond
 
 
 async def until(holds, seconds=20):

@@ -6,24 +6,15 @@ import pytest
 from mcp import MCPError
 from mcp_types import ElicitResult
 
-from tests.harness import bridge, spawn, until
+from tests.harness import DECLINE, bridge, person, spawn, until
 from tests.servers.notes import people_database
 
 YES = ElicitResult(action="accept", content={"approve": True})
 NOES = [
-    ElicitResult(action="decline"),
+    DECLINE,
     ElicitResult(action="cancel"),
     ElicitResult(action="accept", content={"approve": False}),
 ]
-
-
-def person(answer, asked=None):
-    async def respond(context, params):
-        if asked is not None:
-            asked.append(params.message)
-        return answer
-
-    return respond
 
 
 async def ask(client, id=5):

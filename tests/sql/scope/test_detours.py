@@ -1,9 +1,9 @@
 """The database's own views, types, casts and formulas are no way round a policy."""
 
 import pytest
-from mcp_types import ElicitResult
 
 from spanway.errors import ConfigError
+from tests.harness import DECLINE, person
 from tests.sql.scope.generator import TRAPS
 from tests.sql.scope.shop import RULES, affected, governed, rows, shop
 
@@ -313,13 +313,10 @@ async def test_the_operators_sql_does_not_quote_the_hidden_row_that_it_fails_on(
 
 @pytest.mark.engines("postgresql", "duckdb")
 async def test_the_count_for_an_approval_does_not_quote_a_hidden_row_either(engine):
-    async def decline(context, params):
-        return ElicitResult(action="decline")
-
     database = shop(engine, "create view paid as select id, cast(person as integer) n from payroll")
     sql = "delete from product where id in (select id from paid where n > 0)"
     async with governed(
-        database, person=decline, writes="confirm", row_rules={"paid": "id > 1 or n > 0"}, trusted=["paid"]
+        database, person=person(DECLINE), writes="confirm", row_rules={"paid": "id > 1 or n > 0"}, trusted=["paid"]
     ) as client:
         assert "withholds" in (await client.error("db_execute", sql=sql))["message"]
 

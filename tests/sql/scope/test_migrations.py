@@ -5,11 +5,10 @@ import json
 from contextlib import closing
 
 import pytest
-from mcp_types import ElicitResult
 
 from spanway.errors import ConfigError
 from spanway_adapters.sql.watch import SchemaWatch
-from tests.harness import bridge, until
+from tests.harness import DECLINE, bridge, person, until
 from tests.sql.scope.shop import governed, rows, shop
 from tests.sql.scope.test_accounts import account, as_account
 
@@ -91,11 +90,7 @@ async def test_a_read_that_waits_for_a_migration_is_judged_again(engine, sql):
 async def test_a_count_that_waits_for_a_migration_is_judged_again(engine):
     database, asked = shop(engine), []
 
-    async def decline(context, params):
-        asked.append(params.message)
-        return ElicitResult(action="decline")
-
-    async with governed(database, person=decline, writes="confirm") as client:
+    async with governed(database, person=person(DECLINE, asked), writes="confirm") as client:
         await _behind(_ADD_PHONE, database, client, "db_execute", "delete from product where phone like 'c%'")
         assert not asked
         unrelated = "lock table product; create table shelf (id integer)"

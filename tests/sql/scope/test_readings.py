@@ -1,11 +1,10 @@
 """A table that the guard overlooked would be read without its policy."""
 
-import contextlib
-
 import pytest
 
 from spanway.errors import CallError
 from spanway_adapters.sql.guard import Guard, reader
+from tests.servers.databases import Database
 from tests.sql.scope.shop import affected, governed, rows, shop
 
 ODD_FROM = "from (select 1) a join (select 1) b on 1::union(n int) is not null"
@@ -127,9 +126,9 @@ def in_latin1(engine):
     database = engine.create()
 
     def remake(options):
-        with contextlib.closing(engine.connect("postgres")) as admin:
-            admin.execute(f"drop database {database.name} with (force)")
-            admin.execute(f"create database {database.name} {options}")
+        Database(engine, engine.HOME).run(
+            f"drop database {database.name} with (force)", f"create database {database.name} {options}"
+        )
 
     remake("encoding 'LATIN1' locale 'C' template template0")
     yield database

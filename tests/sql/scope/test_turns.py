@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from tests.harness import until
 from tests.sql.scope.shop import affected, governed, rows
 
 
@@ -46,8 +47,7 @@ async def test_a_hidden_namesake_does_not_let_one_write_make_up_for_another(engi
     policy = {"mask": {}, "exclude": [], "include": ["api.*"], "row_rules": {"api.task": "author = :employee"}}
     async with governed(database, writes="allow", **policy) as client:
         slow = asyncio.create_task(client.call("db_execute", sql="insert into task select 1, 4 from pg_sleep(1)"))
-        while not (slow.done() or database.rows("select 1 from pg_stat_activity where wait_event = 'PgSleep'")):
-            await asyncio.sleep(0.01)
+        await until(lambda: slow.done() or database.rows("select 1 from pg_stat_activity where wait_event = 'PgSleep'"))
         assert await affected(client, "insert into task values (2, 3)") == 1
         assert (await slow).failed
     assert database.rows("select id from api.task") == [[2]]

@@ -3,8 +3,8 @@
 import contextlib
 
 import pytest
-from mcp_types import ElicitResult
 
+from tests.harness import DECLINE, person
 from tests.sql.scope.shop import affected, governed, shop
 
 
@@ -135,12 +135,9 @@ async def test_hidden_rows_do_not_decide_between_a_failure_and_a_timeout(engine)
 @pytest.mark.engines(*FAILS_OR_STALLS)
 @pytest.mark.parametrize(("index", "rules"), [("pay", {}), ("dept, pay, id", {"staff": "dept = 1"})])
 async def test_the_count_for_an_approval_does_not_follow_a_masked_order(engine, index, rules):
-    async def decline(context, params):
-        return ElicitResult(action="decline")
-
     database = staff(engine, 90, [index], lambda n: "1, 1")
     policy = {"mask": {"columns": ["staff.pay"]}, "row_rules": rules, "exclude": [], "limits": {"timeout": 1}}
-    async with governed(database, person=decline, writes="confirm", **policy) as client:
+    async with governed(database, person=person(DECLINE), writes="confirm", **policy) as client:
         error = await client.error(
             "db_execute", sql=f"delete from staff where id + 0 < 3 and {FAILS_OR_STALLS[engine.name]} > 0"
         )

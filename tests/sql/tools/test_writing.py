@@ -1,7 +1,6 @@
 import pytest
-from mcp.types import ElicitResult
 
-from tests.harness import bridge
+from tests.harness import DECLINE, bridge, person
 
 ITEMS = (
     "create table item (id integer primary key, name varchar(20) not null, stock integer default 10)",
@@ -102,12 +101,8 @@ async def test_sqlite_enforces_foreign_keys(engine, serving):
 async def test_an_approval_shows_the_statement_its_values_and_how_many_rows_it_touches(engine):
     database, shown = engine.create(*ITEMS), []
 
-    async def decline(context, request):
-        shown.append(request.message)
-        return ElicitResult(action="decline")
-
     config = {"sources": {"db": {"database": database.url, "writes": "confirm"}}}
-    async with bridge(config, elicitation_callback=decline) as client:
+    async with bridge(config, elicitation_callback=person(DECLINE, shown)) as client:
         await client.error("db_update_item", where={"name": {"like": "n%"}}, set={"stock": 4242})
         await client.error("db_execute", sql="delete from item where id = :id", params={"id": 3})
         await client.error("db_insert_item", rows=[{"id": n, "name": "x"} for n in (7, 8, 9)])
